@@ -1,0 +1,106 @@
+"""JPEG, including the MPO files that phones write."""
+
+import io
+import struct
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from PIL.JpegImagePlugin import JpegImageFile
+
+from gdl_jax.errors import GdlError
+from gdl_jax.images.formats import pillow
+from gdl_jax.images.metadata import EXIF_PREFIX, Metadata, dpi_of, forgiving, metadata_of
+from gdl_jax.images.picture import Picture
+
+QUALITY = 98
+_START, _SCAN, _END = b"\xff\xd8", b"\xff\xda", b"\xff\xd9"
+_JFIF, _ADOBE = 0xE0, 0xEE  # Markers from JFIF up are metadata.
+_MAX_BLOCK = 65500  # A segment, less its header.
+
+
+def _open(source: Path | io.BytesIO) -> JpegImageFile:
+    with warnings.catch_warnings(action="ignore"):  # About flawed EXIF, which is copied as it is.
+        return JpegImageFile(source)
+
+
+def read_header(path: Path) -> Picture:
+    with _open(path) as image:
+        return Picture(path, "jpeg", (pillow.page_of(image),))
+
+
+def read_pages(picture: Picture) -> Iterator[np.ndarray]:
+    with _open(picture.path) as image:
+        yield pillow.decode(image)
+
+
+def read_metadata(path: Path) -> Metadata:
+    with _open(path) as image:
+        x, y = image.info.get("jfif_density", (0, 0))
+        return pillow.metadata_in(image, dpi_of(x, y, image.info.get("jfif_unit", 0) + 1))
+
+
+def write(picture: Picture, path: Path, pages: Iterator[np.ndarray]) -> None:
+    options = {} if picture.format == "jpeg" else _options(picture)
+    (pixels,) = pages
+    encoded = io.BytesIO()
+    image = pillow.to_image(pixels, picture.pages[0])
+    image.save(encoded, "JPEG", quality=QUALITY, subsampling="4:4:4", **options)
+    data = encoded.getvalue()
+    path.write_bytes(_transplant(picture.path.read_bytes(), data) if not options else data)
+
+
+def _options(picture: Picture) -> dict:
+    metadata = metadata_of(picture)
+    exif = metadata.exif_with_dpi()
+    if max(len(exif), len(metadata.xmp)) > _MAX_BLOCK:
+        raise GdlError(f"JPEG cannot hold the EXIF or XMP of {picture.path}, over 64 kB; use .png")
+    dpi = metadata.dpi if metadata.dpi and max(metadata.dpi) < 65535 else (0, 0)
+    exif = exif and EXIF_PREFIX + exif
+    return {"exif": exif, "icc_profile": metadata.icc, "xmp": metadata.xmp, "dpi": dpi}
+
+
+def _segments(data: bytes) -> tuple[list[bytes], int]:
+    """The segments before the first scan, and where that starts."""
+    segments = []
+    at = len(_START)
+    while not data.startswith(_SCAN, at := data.index(b"\xff", at)):
+        if data[at + 1] in (0x00, 0xFF):  # Padding.
+            at += 1
+            continue
+        segments.append(data[at : at + 2 + int.from_bytes(data[at + 2 : at + 4])])
+        at += len(segments[-1])
+    return segments, at
+
+
+def _transplant(source: bytes, encoded: bytes) -> bytes:
+    """The encoded pixels with the source's metadata and all that follows its main picture."""
+    old, old_scan = _segments(source)
+    new, new_scan = _segments(encoded)
+    # The Adobe segment says how colour is coded, so it goes with the pixels.
+    kept = [s for s in old if s[1] >= _JFIF and s[1] != _ADOBE]
+    head = _START + b"".join(kept + [s for s in new if s[1] != _JFIF])
+    main = head + encoded[new_scan:]
+    old_end = source.find(_END, old_scan) + len(_END)
+    if old_end < old_scan:
+        return main
+    for index in (s for s in kept if s[4:8] == b"MPF\0"):
+        shift = (len(main) - main.index(index)) - (old_end - source.index(index))
+        with forgiving():
+            main = main.replace(index, _reindexed(index, len(main), shift), 1)
+    return main + source[old_end:]
+
+
+def _reindexed(segment: bytes, main_size: int, shift: int) -> bytes:
+    """An MPO's index of pictures, after the main one has changed size."""
+    directory = Image.Exif()
+    directory.load(segment[8:])
+    table = directory[0xB002]
+    entry = struct.Struct(f"{directory.endian}3I2H")
+    moved = b"".join(
+        entry.pack(kind, *((size, offset + shift) if offset else (main_size, 0)), *links)
+        for kind, size, offset, *links in entry.iter_unpack(table)
+    )
+    return segment.replace(table, moved, 1)

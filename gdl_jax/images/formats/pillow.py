@@ -1,0 +1,50 @@
+"""What the formats that Pillow decodes have in common.
+
+They build Pillow's image classes directly: `Image.open` has a size limit lower than ours.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from PIL import Image
+
+from gdl_jax.images.metadata import (
+    EXIF_PREFIX,
+    RESOLUTION_UNIT,
+    X_RESOLUTION,
+    Y_RESOLUTION,
+    Metadata,
+    dpi_of,
+)
+from gdl_jax.images.picture import Page
+
+
+def _true_mode(image: Image.Image) -> str:
+    return {"1": "L", "P": "RGB"}.get(image.mode, image.mode)
+
+
+def page_of(image: Image.Image) -> Page:
+    page = Page.plain(image.height, image.width, Image.getmodebands(_true_mode(image)), np.uint8)
+    return replace(page, colour="CMYK", extras=0) if image.mode == "CMYK" else page
+
+
+def decode(image: Image.Image) -> np.ndarray:
+    """The pixels, after which the image is closed to free Pillow's copy of them."""
+    mode = _true_mode(image)
+    pixels = np.array(image if mode == image.mode else image.convert(mode))
+    image.close()
+    return pixels
+
+
+def to_image(pixels: np.ndarray, page: Page) -> Image.Image:
+    mode = "CMYK" if page.colour == "CMYK" else ("L", "LA", "RGB", "RGBA")[page.samples - 1]
+    return Image.frombytes(mode, (page.width, page.height), np.ascontiguousarray(pixels).data)
+
+
+def metadata_in(image: Image.Image, dpi: tuple[float, float] | None = None) -> Metadata:
+    """The image's metadata. Its spacing is `dpi`, or else the one in its EXIF."""
+    exif, icc, xmp = (image.info.get(key) or b"" for key in ("exif", "icc_profile", "xmp"))
+    metadata = Metadata(exif.removeprefix(EXIF_PREFIX), icc, xmp)
+    tags = metadata.exif_tags()
+    stated = dpi_of(tags.get(X_RESOLUTION), tags.get(Y_RESOLUTION), tags.get(RESOLUTION_UNIT, 2))
+    return replace(metadata, dpi=dpi or stated)

@@ -1,0 +1,157 @@
+"""Reading TIFF, page by page in file order, so that ImageJ and OME descriptions stay true."""
+
+import logging
+import math
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPage
+
+from gdl_jax.errors import GdlError
+from gdl_jax.images.formats import tiff_tags
+from gdl_jax.images.metadata import Metadata
+from gdl_jax.images.picture import Colour, Page, Picture, peak_of
+
+# tifffile logs a broken chain of pages and goes on; `read_header` raises instead.
+logging.getLogger("tifffile").addHandler(logging.NullHandler())
+
+_JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
+
+
+def open_tiff(path: Path) -> TiffFile:
+    """This file alone, even if it is one of an OME set, with every page's own tags."""
+    return TiffFile(path, _multifile=False, is_scanimage=False, is_mmstack=False, is_ndtiff=False)
+
+
+def hidden_pages(tif: TiffFile) -> int:
+    """How many pages follow the first with no directory, as in ImageJ stacks over 4 GB."""
+    first = tif.pages.first
+    if len(tif.pages) > 1 or not first.is_contiguous:
+        return 0
+    if tif.is_imagej:
+        return (tif.imagej_metadata or {}).get("images", 1) - 1
+    return tif.series[0].size // first.size - 1 if tif.series[0].is_truncated else 0
+
+
+def is_indexed(page: TiffPage) -> bool:
+    """Whether values index a palette. In ImageJ and OME files that is only a display table."""
+    return page.photometric == PHOTOMETRIC.PALETTE and not (
+        page.parent.is_imagej or page.parent.is_ome
+    )
+
+
+def is_inverted(page: TiffPage) -> bool:
+    return page.photometric == PHOTOMETRIC.MINISWHITE and np.dtype(page.dtype).kind != "f"
+
+
+def invert(pixels: np.ndarray, page: Page) -> np.ndarray:
+    """Swap min-is-white for min-is-black, or back."""
+    mask = np.zeros(page.samples, page.dtype)
+    mask[: page.samples - page.extras] = -1 if page.dtype.kind == "i" else page.peak
+    return pixels ^ mask
+
+
+def _colour(page: TiffPage) -> Colour:
+    kind = page.photometric
+    if page.is_dng or kind in (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW):
+        raise GdlError("it is a camera raw file; develop it to a 16-bit TIFF first")
+    if kind == PHOTOMETRIC.RGB or (kind == PHOTOMETRIC.YCBCR and page.compression in _JPEG):
+        return "RGB" if page.samplesperpixel > 2 else "gray"
+    if kind == PHOTOMETRIC.SEPARATED and page.samplesperpixel > 3:
+        return "CMYK"
+    if kind <= PHOTOMETRIC.MASK:
+        return "RGB" if is_indexed(page) else "gray"
+    raise GdlError(f"its colours are coded as {getattr(kind, 'name', kind)}; save it as RGB")
+
+
+def layout_of(page: TiffPage) -> Page:
+    if page.dtype is None or page.imagedepth > 1 or not isinstance(page.bitspersample, int):
+        raise GdlError("it has volume tiles or a sample type that cannot be read")
+    colour, samples, dtype = _colour(page), page.samplesperpixel, page.dtype
+    if is_indexed(page):
+        samples += 2
+    if is_indexed(page) or page.bitspersample < 8:
+        dtype = np.dtype(np.uint8)
+    packed = dtype.kind == "u" and 8 < page.bitspersample < 8 * dtype.itemsize
+    peak = 2**page.bitspersample - 1 if packed else peak_of(dtype)
+    if colour == "gray":  # Further samples are channels, up to the first that is alpha.
+        alpha = [i for i, kind in enumerate(page.extrasamples) if kind != EXTRASAMPLE.UNSPECIFIED]
+        extras = len(page.extrasamples) - alpha[0] if alpha else 0
+    else:
+        extras = samples - len(colour)
+    return Page(page.imagelength, page.imagewidth, samples, dtype, peak, colour, extras)
+
+
+def _check_whole(tif: TiffFile, pages: list[TiffPage], hidden: int) -> None:
+    file = tif.filehandle
+    file.seek(tif.pages.next_page_offset or 0)
+    link = file.read(tif.tiff.offsetsize)
+    ends = [a + n for p in pages for a, n in zip(p.dataoffsets, p.databytecounts, strict=False)]
+    if hidden:
+        ends.append(pages[0].dataoffsets[0] + (hidden + 1) * pages[0].nbytes)
+    if not ends or max(ends) > file.size or len(link) < tif.tiff.offsetsize:
+        raise GdlError("it is truncated")
+    if struct.unpack(tif.tiff.offsetformat, link)[0] >= file.size:
+        raise GdlError(f"it is truncated after page {len(pages)}")
+
+
+def read_header(path: Path) -> Picture:
+    with open_tiff(path) as tif:
+        pages = [page.aspage() for page in tif.pages]
+        hidden = hidden_pages(tif) if pages else 0
+        _check_whole(tif, pages, hidden)
+        layouts = tuple(layout_of(page) for page in pages) * (hidden + 1)
+        return Picture(path, "tiff", layouts, _array_shape(tif, layouts))
+
+
+def _array_shape(tif: TiffFile, layouts: tuple[Page, ...]) -> tuple[int, ...] | None:
+    """The stack's axes, if the file states them and they cover all its pages."""
+    if len(layouts) == 1 or not (tif.is_imagej or tif.is_ome or tif.is_shaped):
+        return None
+    shape, page = tif.series[0].shape, layouts[0]
+    for rank in range(1, len(shape)):
+        if math.prod(shape[:rank]) == len(layouts):
+            return shape[:rank] + page.shape[: 3 if page.samples > 1 else 2]
+    return None
+
+
+def read_pages(picture: Picture) -> Iterator[np.ndarray]:
+    with open_tiff(picture.path) as tif:
+        hidden, first = hidden_pages(tif), tif.pages.first
+        for index in range(len(picture.pages)):
+            page = first if hidden else tif.pages[index].aspage()
+            if hidden:
+                start = first.dataoffsets[0] + index * first.nbytes
+                stored = np.dtype(first.dtype).newbyteorder(tif.byteorder)
+                pixels = tif.filehandle.read_array(stored, first.size, start)
+            else:
+                pixels = page.asarray()
+            yield _as_seen(pixels, page)
+
+
+def _as_seen(pixels: np.ndarray, page: TiffPage) -> np.ndarray:
+    """Stored values with samples last, palettes looked up and black at zero."""
+    planar, _, height, width, _ = page.shaped
+    pixels = np.moveaxis(pixels.reshape(planar, height, width, -1), 0, -1)
+    pixels = pixels.reshape(height, width, -1)
+    if is_indexed(page):
+        table = np.asarray(page.colormap).T
+        table = (table >> 8 if table.max() > 255 else table).astype(np.uint8)
+        return np.dstack([table.take(pixels[..., 0], axis=0), pixels[..., 1:].astype(np.uint8)])
+    if page.bitspersample < 8:
+        top = 2**page.bitspersample - 1
+        pixels = (pixels.astype(np.uint16) * 255 // top).astype(np.uint8)
+    return invert(pixels, layout_of(page)) if is_inverted(page) else pixels
+
+
+def read_metadata(path: Path) -> Metadata:
+    with open_tiff(path) as tif:
+        return tiff_tags.metadata_in(tif)
+
+
+def write(picture: Picture, path: Path, pages: Iterator[np.ndarray]) -> None:
+    from gdl_jax.images.formats import tiff_writer  # It builds on this module.
+
+    tiff_writer.write(picture, path, pages)

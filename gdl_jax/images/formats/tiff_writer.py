@@ -1,0 +1,172 @@
+"""Writing TIFF one page at a time, each stored as its source page was."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tifffile import COMPRESSION, PHOTOMETRIC, PLANARCONFIG, TiffFile, TiffPage, TiffWriter
+
+from gdl_jax.images import metadata as meta
+from gdl_jax.images.formats import tiff, tiff_tags
+from gdl_jax.images.picture import Page, Picture, peak_of
+
+_BIG = 2**32 - 2**27  # Past this, with room for tags, offsets need 64 bits.
+_PHOTOMETRIC = {"gray": "minisblack", "RGB": "rgb", "CMYK": "separated"}
+_KEPT_COMPRESSIONS = {
+    COMPRESSION[name] for name in ("NONE", "LZW", "PACKBITS", "ADOBE_DEFLATE", "ZSTD", "LZMA")
+}
+
+
+def write(picture: Picture, path: Path, pages: Iterator[np.ndarray]) -> None:
+    size = sum(p.height * p.width * p.samples * p.dtype.itemsize + 512 for p in picture.pages)
+    if picture.format == "tiff":
+        with tiff.open_tiff(picture.path) as source:
+            _rewrite(picture, source, path, pages, size)
+    else:
+        _convert(picture, path, pages, size)
+
+
+def _convert(picture: Picture, path: Path, pages: Iterator[np.ndarray], size: int) -> None:
+    metadata = meta.metadata_of(picture)
+    options = _options(picture.pages[0])
+    if metadata.dpi:
+        options |= {"resolution": metadata.dpi, "resolutionunit": "inch"}
+    if picture.format == "npy":  # From which tifffile restores the array's axes.
+        options["description"] = json.dumps({"shape": picture.shape})
+    with TiffWriter(path, bigtiff=size > _BIG, ome=False) as writer:
+        tags = tiff_tags.tags_for(metadata) + _write_exif(writer, metadata.exif_tags())
+        for pixels in pages:
+            _write_page(writer, pixels, options, extratags=tags, contiguous=len(picture.pages) > 1)
+
+
+def _rewrite(
+    picture: Picture, source: TiffFile, path: Path, pages: Iterator[np.ndarray], size: int
+) -> None:
+    first, hidden = source.pages.first, tiff.hidden_pages(source)
+    # ImageJ cannot open BigTIFF; its large stacks have one directory and then bare pixels.
+    bare = (source.is_imagej and size > _BIG and not source.is_ome and first.is_contiguous) or (
+        hidden and (source.is_imagej or source.is_shaped)
+    )
+    # Compression can make noisy data larger, and a pyramid adds a third.
+    big = source.is_bigtiff or (not bare and size * (1 if first.is_contiguous else 2) > _BIG)
+    with TiffWriter(path, bigtiff=big, byteorder=source.byteorder, ome=False) as writer:
+        has_exif = meta.EXIF_IFD in first.tags or meta.GPS_IFD in first.tags
+        exif = _write_exif(writer, tiff_tags.exif_tags(source)) if has_exif else []
+        run: tuple[Page, dict, set] | None = None
+        for index, (layout, pixels) in enumerate(zip(picture.pages, pages, strict=True)):
+            page = first if hidden else source.pages[index].aspage()
+            retyped = layout.dtype != tiff.layout_of(page).dtype
+            options = _options(layout) | _options_like(page, layout, retyped)
+            if options["photometric"] == PHOTOMETRIC.MINISWHITE and tiff.is_inverted(page):
+                pixels = tiff.invert(pixels, layout)
+            if bare and index:
+                writer.filehandle.write_array(
+                    _stored_order(pixels, options), layout.dtype.newbyteorder(source.byteorder)
+                )
+                continue
+            tags = tiff_tags.copied_tags(page, retyped=retyped)
+            if (index and (hidden or source.is_imagej)) or (
+                page.is_shaped and tiff.is_indexed(page)
+            ):
+                tags = [tag for tag in tags if tag[0] not in tiff_tags.FIRST_PAGE_ONLY]
+            # Pages that add nothing to the last one join its pixels in one block, as ImageJ needs.
+            joins = (
+                run is not None
+                and page.is_contiguous
+                and not page.subifds
+                and "bitspersample" not in options
+                and (layout, _without_table(options)) == run[:2]
+                and run[2].issuperset(tags)
+                and not any(tag[0] == tiff_tags.DESCRIPTION for tag in tags)
+            )
+            if not joins:
+                run = layout, _without_table(options), set(tags)
+            levels = [level.aspage() for level in page.pages or ()]
+            tags += [] if index else exif
+            _write_page(writer, pixels, options, extratags=tags, contiguous=joins,
+                        subifds=len(levels) or None)  # fmt: skip
+            for level in levels:
+                _write_page(writer, _shrunk(pixels, level), options | {"subfiletype": 1})
+
+
+def _without_table(options: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in options.items() if key != "colormap"}
+
+
+def _options(layout: Page) -> dict[str, Any]:
+    """Arguments for `TiffWriter.write` that follow from the layout alone."""
+    options: dict[str, Any] = {"photometric": _PHOTOMETRIC[layout.colour]}
+    if layout.samples > 1:
+        options["planarconfig"] = PLANARCONFIG.CONTIG
+    if layout.extras:  # A residual's alpha is zero, and must not hide it.
+        kind = (
+            "unspecified" if layout.dtype.kind == "f" and layout.colour != "gray" else "unassalpha"
+        )
+        options["extrasamples"] = [kind] * layout.extras
+    bits = int(layout.peak).bit_length()
+    if layout.peak < peak_of(layout.dtype) and layout.peak == 2**bits - 1 and bits > 8:
+        options["bitspersample"] = bits
+    return options
+
+
+def _options_like(page: TiffPage, layout: Page, retyped: bool) -> dict[str, Any]:
+    """Arguments that store a page as `page` is stored, but never with loss."""
+    options: dict[str, Any] = {"subfiletype": page.subfiletype & 3}
+    if page.samplesperpixel > 1 and not tiff.is_indexed(page):
+        options["planarconfig"] = page.planarconfig
+        options["extrasamples"] = [0 if retyped else k for k in page.extrasamples] or None
+    if layout.colour == "gray" and not retyped:
+        if page.photometric == PHOTOMETRIC.MINISWHITE:
+            options["photometric"] = page.photometric
+        elif page.photometric == PHOTOMETRIC.PALETTE and page.bitspersample in (8, 16):
+            options |= {"photometric": page.photometric, "colormap": page.colormap}
+    resolution = [page.tags.valueof(code) for code in (meta.X_RESOLUTION, meta.Y_RESOLUTION)]
+    if all(isinstance(ratio, tuple) and len(ratio) == 2 and ratio[1] for ratio in resolution):
+        options |= {"resolution": tuple(resolution), "resolutionunit": page.resolutionunit}
+    if "bitspersample" not in _options(layout):  # tifffile packs bits only in plain strips.
+        kept = page.compression in _KEPT_COMPRESSIONS
+        options["compression"] = page.compression if kept else COMPRESSION.ADOBE_DEFLATE
+        options["predictor"] = page.predictor != 1 and page.compression != COMPRESSION.NONE
+        if page.is_tiled and page.tilelength % 16 == page.tilewidth % 16 == 0:
+            options["tile"] = page.tilelength, page.tilewidth
+    return options
+
+
+def _stored_order(pixels: np.ndarray, options: dict[str, Any]) -> np.ndarray:
+    if options.get("planarconfig") == PLANARCONFIG.SEPARATE:
+        return np.moveaxis(pixels, -1, 0)
+    return pixels if pixels.shape[2] > 1 else pixels[..., 0]
+
+
+def _write_page(writer: TiffWriter, pixels: np.ndarray, options: dict, **more: Any) -> None:
+    writer.write(_stored_order(pixels, options), metadata=None, software=False, **options, **more)
+
+
+def _write_exif(writer: TiffWriter, exif: dict[int, Any]) -> list:
+    """Write EXIF's sub-directories, which tifffile does not, and return tags that point to them."""
+    file, form = writer.filehandle, writer.tiff
+    header = b"II" if form.byteorder == "<" else b"MM"
+    header += form.version.to_bytes(2, "little" if header == b"II" else "big")
+    pointers = []
+    for code, name in ((meta.EXIF_IFD, "ExifTag"), (meta.GPS_IFD, "GPSTag")):
+        if exif.get(code):
+            offset = file.tell()
+            file.write(
+                meta.pack_directory(
+                    exif[code], header.ljust(form.offsetsize * 2, b"\0"), offset, code
+                )
+            )
+            pointers.append((name, 4, 1, offset, True))  # By name: tifffile skips these codes.
+    return pointers
+
+
+def _shrunk(pixels: np.ndarray, level: TiffPage) -> np.ndarray:
+    """A pyramid level, made afresh from the new pixels by averaging."""
+    for axis, size in enumerate((level.imagelength, level.imagewidth)):
+        starts = np.arange(size) * pixels.shape[axis] // size
+        counts = np.diff(starts, append=pixels.shape[axis]).clip(min=1)
+        means = np.add.reduceat(pixels, starts, axis, float) / counts.reshape(-1, *[1] * (2 - axis))
+        pixels = (means if pixels.dtype.kind == "f" else np.rint(means)).astype(pixels.dtype)
+    return pixels
