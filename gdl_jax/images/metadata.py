@@ -27,7 +27,7 @@ class Metadata:
 
     @property
     def orientation(self) -> int:
-        value = self.exif_tags().get(ORIENTATION)
+        value = self.exif_tags().get(ORIENTATION, 1)
         return value if value in range(1, 9) else 1
 
     def exif_tags(self) -> dict[int, Any]:

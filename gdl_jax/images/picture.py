@@ -80,6 +80,7 @@ class Picture:
     format: str  # Its module in `formats`.
     pages: tuple[Page, ...]
     array_shape: tuple[int, ...] | None = None  # Of all the pages, if the file states its axes.
+    float_residual: bool = False  # The pages describe a residual to be written, not `path`.
 
     @property
     def height(self) -> int:

@@ -33,19 +33,14 @@ def write_like(
 ) -> None:
     """Write `picture` with `planes` in place of its own, pulling them one at a time."""
     check_writable(picture, destination)
-    _write(picture, destination, _pages(picture, planes, carry_extras=True), overwrite)
+    _write(picture, destination, _pages(picture, planes), overwrite)
 
 
 def copy_picture(picture: Picture, destination: Path, *, overwrite: bool = False) -> None:
     """Write `picture` unchanged: byte for byte, unless `destination` names another format."""
     check_writable(picture, destination)
-    if _format_of(destination).module != picture.format:
-        _write(picture, destination, picture.read_pages(), overwrite)
-        return
-    with atomic_path(destination, overwrite=overwrite) as partial:
-        for _ in picture.read_pages():  # A damaged file is refused, not copied.
-            pass
-        shutil.copyfile(picture.path, partial)
+    same = _format_of(destination).module == picture.format
+    _write(picture, destination, None if same else picture.read_pages(), overwrite)
 
 
 def write_residual(
@@ -54,13 +49,12 @@ def write_residual(
     """Write signed differences: as float32 where the format has it, else about mid-gray."""
     check_writable(picture, destination, residual=True)
     layout = _residual_layout(picture, _format_of(destination))
-    floats = layout.dtype == _FLOAT32
-    if floats:
+    if layout.float_residual:
         planes = (plane.astype(_FLOAT32, copy=False) for plane in planes)
     else:
         middle = (picture.peak + 1) // 2
         planes = (np.rint(p + middle).clip(0, picture.peak).astype(picture.dtype) for p in planes)
-    _write(layout, destination, _pages(layout, planes, carry_extras=not floats), overwrite)
+    _write(layout, destination, _pages(layout, planes), overwrite)
 
 
 def _format_of(destination: Path) -> Format:
@@ -79,24 +73,32 @@ def _lacks(target: Format, picture: Picture) -> str | None:
 def _residual_layout(picture: Picture, target: Format) -> Picture:
     if target.dtypes:
         return picture
-    return replace(
-        picture, pages=tuple(replace(page, dtype=_FLOAT32, peak=1.0) for page in picture.pages)
-    )
+    pages = tuple(replace(page, dtype=_FLOAT32, peak=1.0) for page in picture.pages)
+    return replace(picture, pages=pages, float_residual=True)
 
 
 def _write(
-    picture: Picture, destination: Path, pages: Iterator[np.ndarray], overwrite: bool
+    picture: Picture, destination: Path, pages: Iterator[np.ndarray] | None, overwrite: bool
 ) -> None:
+    """Write `pages` in the destination's format, or with None copy the source's bytes."""
+    module = _format_of(destination).module
     with atomic_path(destination, overwrite=overwrite) as partial:
-        codec(_format_of(destination).module).write(picture, partial, pages)
+        if pages is None:
+            for _ in picture.read_pages():  # A damaged file is refused, not copied.
+                pass
+            shutil.copyfile(picture.path, partial)
+        else:
+            codec(module).write(picture, partial, pages)
+        if module == picture.format == "tiff":
+            from gdl_jax.images.formats.tiff_tags import rename_in_ome
+
+            rename_in_ome(partial, picture.path.name, destination.name)
 
 
-def _pages(
-    picture: Picture, planes: Iterable[np.ndarray], *, carry_extras: bool
-) -> Iterator[np.ndarray]:
-    """Gather planes into pages. Extra samples are the source's, or zero if not carried."""
+def _pages(picture: Picture, planes: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    """Gather planes into pages. Extra samples are the source's, or zero in a float residual."""
     planes = iter(planes)
-    carry = carry_extras and any(page.extras for page in picture.pages)
+    carry = not picture.float_residual and any(page.extras for page in picture.pages)
     sources = picture.read_pages() if carry else repeat(None, len(picture.pages))
     for page, source in zip(picture.pages, sources, strict=True):
         parts = [_fitted(next(planes, None), page) for _ in page.planes]

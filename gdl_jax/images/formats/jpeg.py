@@ -43,13 +43,14 @@ def read_metadata(path: Path) -> Metadata:
 
 
 def write(picture: Picture, path: Path, pages: Iterator[np.ndarray]) -> None:
-    options = {} if picture.format == "jpeg" else _options(picture)
+    from_jpeg = picture.format == "jpeg"
+    options = {} if from_jpeg else _options(picture)
     (pixels,) = pages
     encoded = io.BytesIO()
     image = pillow.to_image(pixels, picture.pages[0])
     image.save(encoded, "JPEG", quality=QUALITY, subsampling="4:4:4", **options)
     data = encoded.getvalue()
-    path.write_bytes(_transplant(picture.path.read_bytes(), data) if not options else data)
+    path.write_bytes(_transplant(picture.path.read_bytes(), data) if from_jpeg else data)
 
 
 def _options(picture: Picture) -> dict:

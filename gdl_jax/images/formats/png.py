@@ -28,7 +28,7 @@ _HEX_EXIF = (b"Raw profile type exif\0", b"Raw profile type APP1\0")  # From GIM
 
 def _chunks(path: Path) -> list[Chunk]:
     """Every chunk but the pixel data, starting with IHDR."""
-    chunks = []
+    chunks: list[Chunk] = []
     with path.open("rb") as file:
         file.seek(_SIGNATURE_SIZE)
         while len(head := file.read(8)) == 8:
@@ -43,7 +43,7 @@ def _chunks(path: Path) -> list[Chunk]:
 
 def read_header(path: Path) -> Picture:
     chunks = dict(_chunks(path))
-    if int.from_bytes(chunks.get(b"acTL", b"")[:4]) and b"fdAT" in chunks:
+    if b"fdAT" in chunks:
         raise GdlError("it is animated; save its frames as a TIFF stack or separate files")
     width, height, bits, colour_type = struct.unpack_from(">2I2B", chunks[b"IHDR"])
     samples = _SAMPLES[colour_type] + (b"tRNS" in chunks and colour_type < 4)

@@ -18,6 +18,7 @@ from gdl_jax.images.picture import Colour, Page, Picture, peak_of
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 _JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
+_STACK_AXES = ("ZYX", "TYX", "CYX")
 
 
 def open_tiff(path: Path) -> TiffFile:
@@ -53,12 +54,19 @@ def invert(pixels: np.ndarray, page: Page) -> np.ndarray:
     return pixels ^ mask
 
 
+def _is_slices(page: TiffPage) -> bool:
+    """tifffile tags three or four slices as RGB(A) by default, even with their axes named."""
+    tif = page.parent
+    return tif.is_shaped and page.axes == "SYX" and tif.series[0].axes.endswith(_STACK_AXES)
+
+
 def _colour(page: TiffPage) -> Colour:
     kind = page.photometric
-    if page.is_dng or kind in (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW):
+    preview = page.is_reduced and page.subifds
+    if preview or page.is_dng or kind in (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW):
         raise GdlError("it is a camera raw file; develop it to a 16-bit TIFF first")
     if kind == PHOTOMETRIC.RGB or (kind == PHOTOMETRIC.YCBCR and page.compression in _JPEG):
-        return "RGB" if page.samplesperpixel > 2 else "gray"
+        return "RGB" if page.samplesperpixel > 2 and not _is_slices(page) else "gray"
     if kind == PHOTOMETRIC.SEPARATED and page.samplesperpixel > 3:
         return "CMYK"
     if kind <= PHOTOMETRIC.MASK:
@@ -78,7 +86,7 @@ def layout_of(page: TiffPage) -> Page:
     peak = 2**page.bitspersample - 1 if packed else peak_of(dtype)
     if colour == "gray":  # Further samples are channels, up to the first that is alpha.
         alpha = [i for i, kind in enumerate(page.extrasamples) if kind != EXTRASAMPLE.UNSPECIFIED]
-        extras = len(page.extrasamples) - alpha[0] if alpha else 0
+        extras = len(page.extrasamples) - alpha[0] if alpha and not _is_slices(page) else 0
     else:
         extras = samples - len(colour)
     return Page(page.imagelength, page.imagewidth, samples, dtype, peak, colour, extras)

@@ -2,6 +2,8 @@
 
 import re
 import struct
+from html import escape
+from pathlib import Path
 from typing import Any
 
 from tifffile import TIFF, TiffFile, TiffPage, TiffTag
@@ -32,36 +34,40 @@ def _stored(tag: TiffTag) -> bytes:
     return file.read(tag.valuebytecount)
 
 
-def copied_tags(page: TiffPage, *, retyped: bool) -> list[Tag]:
-    """A page's tags, as stored. `retyped` says that the new values are a float32 residual."""
+def copied_tags(page: TiffPage, *, residual: bool) -> list[Tag]:
+    """A page's tags, as stored. A float32 `residual` leaves out what describes the values."""
     tags = []
     for tag in page.tags.values():
         if tag.code in _NOT_COPIED or tag.dtype in _POINTER_TYPES or not tag.count:
             continue
-        if retyped and tag.code in _VALUE_RANGES:
+        if residual and tag.code in _VALUE_RANGES:
             continue
         value: Any = _stored(tag)
         if tag.dtype in _RATIONALS:  # tifffile miscounts these when given bytes.
             layout = f"{page.parent.byteorder}{2 * tag.count}{_RATIONALS[tag.dtype]}"
             value = struct.unpack(layout, value)
-        elif tag.code == DESCRIPTION:
-            value = _description(value, page.parent.filename, retyped)
+        elif residual and tag.code == DESCRIPTION:
+            value = _residual_description(value)
         tags.append((tag.code, int(tag.dtype), tag.count, value, tag.code in FIRST_PAGE_ONLY))
     return tags
 
 
-def _description(text: bytes, filename: str, retyped: bool) -> bytes:
-    if text.startswith(b"ImageJ=") and retyped:  # Display range and calibration of the old values.
+def _residual_description(text: bytes) -> bytes:
+    if text.startswith(b"ImageJ="):  # Less the display range and calibration of the old values.
         return re.sub(rb"(?m)^(min|max|cf|c\d+|vunit)=.*\n?", b"", text)
-    if b"OME>" not in text[-100:]:
-        return text
-    # A lone file that names itself would, once renamed, send readers back to the source.
-    if set(re.findall(rb'UUID FileName="([^"]*)"', text)) == {filename.encode()}:
-        text = re.sub(rb"<((?:\w+:)?UUID) FileName=[^>]*?(/>|>[^<]*</\1>)", b"", text)
-    if retyped:
+    if b"OME>" in text[-100:]:
         text = re.sub(rb'(\s(?:Pixel)?Type=")(u?int\d+|double)"', rb'\1float"', text)
-        text = re.sub(rb'\sSignificantBits="\d+"', b"", text)
+        return re.sub(rb'\sSignificantBits="\d+"', b"", text)
     return text
+
+
+def rename_in_ome(path: Path, old: str, new: str) -> None:
+    """OME-XML names its own file, which after a renaming would send readers to the source."""
+    before, after = (f'FileName="{escape(name, quote=False)}"'.encode() for name in (old, new))
+    with TiffFile(path, mode="r+", _multifile=False) as tif:
+        for tag in tif.pages.first.tags.getall(DESCRIPTION) or ():
+            if old != new and before in (text := _stored(tag)):
+                tag.overwrite(text.replace(before, after))
 
 
 def exif_tags(tif: TiffFile) -> dict[int, Any]:
@@ -70,7 +76,7 @@ def exif_tags(tif: TiffFile) -> dict[int, Any]:
 
     exif = Image.Exif()
     exif.bigtiff, exif.endian = tif.is_bigtiff, tif.byteorder
-    with open(tif.filehandle.path, "rb") as file:  # noqa: PTH123
+    with Path(tif.filehandle.path).open("rb") as file:
         with meta.forgiving():
             exif.load_from_fp(file, tif.pages.first.offset)
         tags = meta.nested_tags(exif)
