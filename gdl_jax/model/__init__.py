@@ -1,0 +1,1 @@
+"""The network as pure JAX functions, with no I/O."""

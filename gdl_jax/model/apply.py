@@ -1,0 +1,169 @@
+"""The network as a pure function of pictures: checks, centring, padding and layout.
+
+Pictures are (..., H, W, C), nominally in [0, 1], and are never clipped.
+"""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from gdl_jax.errors import GdlError
+from gdl_jax.model.architecture import Model
+from gdl_jax.model.network import Iterate, Observation, unroll
+
+
+def apply(
+    model: Model,
+    y: ArrayLike,
+    sigma: ArrayLike,
+    mask: ArrayLike | None = None,
+    *,
+    correlation: ArrayLike | None = None,
+    mean: ArrayLike | None = None,
+    precision: str = "float32",
+    scan: bool = True,
+) -> Array:
+    """Denoise pictures. Pure: works under `jit`, `vmap`, `grad` and `jvp`.
+
+    Args:
+        model: from `load`, `import_torch` or `initialise`.
+        y: (..., H, W, C) floats of any size.
+        sigma: the noise's standard deviation in y's units: a scalar, one per picture (...), or a
+            map (..., H, W) or (..., H, W, 1).
+        mask: 1 where y was observed and 0 elsewhere; broadcasts against y.
+        correlation: for noise that is not white, the (..., R, R, C, C) covariance by lag of
+            noise / σ, with R odd and lag 0 in the middle.
+        mean: the level to subtract, per picture, where y is a part of a larger picture.
+        precision: of the matrix products: float32, tensorfloat32 or bfloat16.
+        scan: drive the layers with `lax.scan`, or else with a Python loop.
+
+    Returns:
+        The denoised pictures, shaped like y.
+    """
+    options = {"precision": precision, "scan": scan}
+    return _run(model, y, sigma, mask, correlation, mean, **options).picture
+
+
+def encode(
+    model: Model,
+    y: ArrayLike,
+    sigma: ArrayLike,
+    mask: ArrayLike | None = None,
+    *,
+    correlation: ArrayLike | None = None,
+    every_layer: bool = False,
+) -> Iterate:
+    """The sparse codes (..., ⌈H/s⌉, ⌈W/s⌉, M) and the picture made of them, as `apply` finds them.
+
+    With `every_layer`, both gain a leading axis of length K.
+    """
+    return _run(model, y, sigma, mask, correlation, None, every_layer=every_layer)
+
+
+def pad_to_stride(pictures: Any, stride: int) -> Any:
+    """Reflect (..., H, W, C) NumPy or JAX pictures out to a multiple of the stride."""
+    excess = [-side % stride for side in pictures.shape[-3:-1]]
+    sides = [(0, 0)] * (pictures.ndim - 3) + [(e // 2, e - e // 2) for e in excess] + [(0, 0)]
+    pad = np.pad if isinstance(pictures, np.ndarray) else jnp.pad
+    return pad(pictures, sides, mode="reflect") if any(excess) else pictures
+
+
+def crop_from_stride(pictures: Any, height: int, width: int) -> Any:
+    """Undo `pad_to_stride`."""
+    top, left = (pictures.shape[-3] - height) // 2, (pictures.shape[-2] - width) // 2
+    return pictures[..., top : top + height, left : left + width, :]
+
+
+def on_code_grid(sigma: Array, stride: int) -> Array:
+    """An (N, H, W) map of σ as its mean over each code's stride × stride cell."""
+    count, height, width = sigma.shape
+    return sigma.reshape(count, height // stride, stride, width // stride, stride).mean((2, 4))
+
+
+def _run(
+    model: Model, y: Any, sigma: Any, mask: Any, correlation: Any, mean: Any, **options: Any
+) -> Iterate:
+    y, channels = jnp.asarray(y), model.architecture.channels
+    if y.ndim < 3 or y.shape[-1] != channels or 0 in y.shape[-3:]:
+        raise GdlError(f"this model takes pictures shaped (..., H, W, {channels}), not {y.shape}")
+    if not jnp.issubdtype(y.dtype, jnp.floating):
+        raise GdlError(
+            f"pictures must be floats in [0, 1], not {y.dtype}; `denoise` takes any type"
+        )
+    if isinstance(sigma, int | float | np.ndarray | np.generic) and np.any(sigma < 0):
+        raise GdlError(f"sigma must not be negative, and is {np.min(sigma):g}")
+    return _framed(model, y, jnp.asarray(sigma), mask, correlation, mean, **options)
+
+
+@jax.jit(static_argnames=("precision", "scan", "every_layer"), inline=True)
+def _framed(
+    model: Model,
+    y: Array,
+    sigma: Array,
+    mask: Array | None,
+    correlation: Array | None,
+    mean: Array | None,
+    precision: str = "float32",
+    scan: bool = True,
+    every_layer: bool = False,
+) -> Iterate:
+    stride = model.architecture.stride
+    batch, (height, width, _) = y.shape[:-3], y.shape[-3:]
+    y = y.astype(jnp.result_type(y, *jax.tree.leaves(model)))
+
+    def planar(pictures: Array) -> Array:
+        padded = pad_to_stride(pictures, stride)
+        return jnp.moveaxis(padded.reshape(-1, *padded.shape[-3:]), -1, 0)
+
+    def interleaved(planes: Array) -> Array:
+        pictures = jnp.moveaxis(planes, -4, -1)
+        return pictures.reshape(*pictures.shape[:-4], *batch, *pictures.shape[-3:])
+
+    if mask is not None:
+        mask = jnp.broadcast_to(mask, y.shape).astype(y.dtype)
+        y = jnp.where(mask == 0, 0, y)
+    level = _mean(y, mask) if mean is None else jnp.asarray(mean, y.dtype)[..., None, None, None]
+    sigma = _per_picture_or_map(sigma.astype(y.dtype), y.shape)
+    if correlation is not None:
+        lags = correlation.shape[-4:]
+        correlation = jnp.broadcast_to(correlation, batch + lags).reshape(-1, *lags).astype(y.dtype)
+    seen = Observation(
+        y=planar(y - level if mask is None else mask * (y - level)),
+        sigma=on_code_grid(planar(sigma)[0], stride) if sigma.ndim > 1 else sigma[:, None, None],
+        correlation=correlation,
+        mask=None if mask is None else planar(mask),
+    )
+    codes, picture = unroll(model, seen, precision=precision, scan=scan, every_layer=every_layer)
+    return Iterate(
+        interleaved(codes), crop_from_stride(interleaved(picture), height, width) + level
+    )
+
+
+def _mean(y: Array, mask: Array | None) -> Array:
+    if mask is None:
+        return y.mean((-3, -2, -1), keepdims=True)
+    return y.sum((-3, -2, -1), keepdims=True) / jnp.maximum(
+        mask.sum((-3, -2, -1), keepdims=True), 1
+    )
+
+
+def _per_picture_or_map(sigma: Array, shape: tuple[int, ...]) -> Array:
+    """σ as (N,), or as a map (..., H, W, 1)."""
+    batch, given = shape[:-3], sigma.shape
+    if sigma.ndim == len(shape) and given[-3:] == (1, 1, 1):
+        sigma = sigma[..., 0, 0, 0]
+    elif sigma.size == 1:
+        sigma = sigma.reshape(())
+    try:
+        if sigma.ndim <= len(batch):
+            return jnp.broadcast_to(sigma, batch).reshape(-1)
+        has_channel_axis = sigma.ndim == len(shape) or given[-3:] == (*shape[-3:-1], 1)
+        return jnp.broadcast_to(sigma if has_channel_axis else sigma[..., None], (*shape[:-1], 1))
+    except ValueError:
+        raise GdlError(
+            f"sigma must be a scalar, one per picture {batch} or a map {shape[:-1]}, not {given}"
+        ) from None

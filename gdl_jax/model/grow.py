@@ -1,0 +1,61 @@
+"""A trained model as the start of a deeper or wider one that computes the same function."""
+
+from dataclasses import replace
+
+import jax
+import numpy as np
+
+from gdl_jax.errors import GdlError
+from gdl_jax.model.architecture import Banks, Model, assemble, untie
+from gdl_jax.model.gabor import GaborParams
+
+
+def grow(trained: Model, fresh: Model) -> Model:
+    """`trained` in the architecture of the untrained `fresh`, which supplies the new weights.
+
+    New layers pass their codes through, and new subbands and atoms add nothing, until training
+    moves them. With a tied α, new layers are further iterations instead.
+    """
+    old, new = trained.architecture, fresh.architecture
+    for name, value in vars(old).items():
+        wanted = getattr(new, name)
+        if name == "tied":
+            fits = set(wanted) <= set(value)
+        else:
+            fits = wanted >= value if name in ("layers", "subbands", "order") else wanted == value
+        if not fits:
+            shown = ",".join(value) if name == "tied" else value
+            raise GdlError(
+                f"the starting model cannot become one with {name}={wanted}; "
+                f"pass --config.model.{name}={shown}"
+            )
+    # New layers are spread evenly, each after the trained layer that it copies.
+    copied = np.arange(new.layers) * old.layers // new.layers
+    silent = np.diff(copied, prepend=-1) == 0
+    silent &= "alpha" not in new.tied
+
+    def embed(small: np.ndarray, large: np.ndarray) -> np.ndarray:
+        large = np.array(large)
+        large[(slice(None), *map(slice, small.shape[1:]))] = np.asarray(small)[copied]
+        return large
+
+    start = replace(untie(trained), architecture=new)
+    grown = jax.tree.map(embed, start, untie(fresh))
+    analysis, synthesis = _amplitudes(grown.analysis), _amplitudes(grown.synthesis)
+    analysis[silent] = 0
+    synthesis[:, old.subbands :] = 0
+    if new.filters == "gabor":
+        analysis[:, : old.subbands, :, old.order :] = synthesis[..., old.order :] = 0
+    for tau in jax.tree.leaves((grown.tau0, grown.tau1)):
+        tau[silent] = 0
+    if new.gated:
+        for mix in (grown.gate, grown.lateral):
+            mix[:, : old.subbands, old.subbands :] = 0
+        # Only the last copy of a layer mixes its codes, once they have passed through the others.
+        grown.lateral[np.append(silent[1:], False)] = np.eye(new.subbands)
+    weights = (grown.analysis, grown.synthesis, grown.tau0, grown.tau1, grown.gate, grown.lateral)
+    return jax.device_put(assemble(new, *weights))
+
+
+def _amplitudes(banks: Banks) -> np.ndarray:
+    return np.asarray(banks.alpha if isinstance(banks, GaborParams) else banks)

@@ -1,0 +1,122 @@
+"""Untrained models: the authors' random start, and a better one from quadrature pairs."""
+
+from typing import Literal
+
+import jax
+import numpy as np
+from jax import Array, lax
+from jax import numpy as jnp
+
+from gdl_jax.model.architecture import Architecture, Banks, Model, assemble
+from gdl_jax.model.colour import colour_basis
+from gdl_jax.model.filterbank import analyse, synthesise
+from gdl_jax.model.gabor import GaborParams, gabor_bank
+
+_generate = jax.jit(gabor_bank, static_argnums=1)
+
+
+def initialise(
+    architecture: Architecture,
+    seed: int = 0,
+    method: Literal["quadrature", "random"] = "quadrature",
+) -> Model:
+    """An untrained model, with one bank copied to every layer and scaled so that ‖DᵀD‖₂ = 1.
+
+    `random` is the authors' start: every parameter from N(0, 1), and thresholds at 0.
+    `quadrature` spreads cosine and sine pairs over the frequencies, and already denoises.
+    """
+    rng = np.random.default_rng(seed)
+    layers, subbands, size = architecture.layers, architecture.subbands, architecture.size
+    if method == "quadrature":
+        atoms = _quadrature_bank(architecture, rng)
+    else:
+        shape = (subbands, architecture.channels, architecture.order)
+        atoms = GaborParams(*(rng.normal(size=shape + tail) for tail in ((), (2,), (2,), ())))
+    filters = np.asarray(_generate(atoms, size))
+    if (method, architecture.filters) == ("random", "free"):
+        filters = rng.standard_normal(filters.shape, np.float32)
+    scale = float(squared_norm(filters, architecture.stride)) ** -0.5
+    atoms, filters = atoms._replace(alpha=atoms.alpha * scale), filters * scale
+
+    def banks(gains: np.ndarray) -> Banks:
+        if architecture.filters == "free":
+            return np.multiply.outer(gains, filters)
+        stacked = jax.tree.map(lambda leaf: np.stack([leaf] * layers), atoms)
+        return stacked._replace(alpha=np.multiply.outer(gains, atoms.alpha))
+
+    steps, tau0, tau1 = np.ones(layers), np.zeros((layers, subbands)), np.zeros((layers, subbands))
+    omega = np.asarray(atoms.omega)[:, 0, 0]
+    if method == "quadrature":
+        # ISTA converges for steps up to 2, and thresholds fall as the noise is removed.
+        steps[1:] = 1.8
+        high_pass = np.minimum(1, (omega**2).sum(-1) / 0.6**2)
+        norms = np.sqrt((filters**2).sum((1, 2, 3)))
+        tau1 = np.outer(np.linspace(5.4, 1.8, layers), norms * high_pass)
+        tau1 *= 0.6 if architecture.gated else 1
+        if architecture.thresholds == "constant":
+            tau0 = tau1 * 25 / 255
+    mixes = (np.stack([mix] * layers) for mix in (_like_frequencies(omega), np.eye(subbands)))
+    model = assemble(architecture, banks(steps), banks(np.ones(layers)), tau0, tau1, *mixes)
+    return jax.device_put(jax.tree.map(lambda leaf: leaf.astype(np.float32), model))
+
+
+@jax.jit(static_argnums=1)
+def squared_norm(filters: Array, stride: int) -> Array:
+    """‖DᵀD‖₂ of an (M, C, P, P) bank, by power iteration."""
+
+    def iterate(picture: Array, _: None) -> tuple[Array, Array]:
+        picture = synthesise(filters, analyse(filters, picture, stride), stride)
+        norm = jnp.linalg.vector_norm(picture)
+        return picture / norm, norm
+
+    start = np.random.default_rng(0).normal(size=(filters.shape[1], 32 * stride, 32 * stride))
+    return lax.scan(iterate, jnp.asarray(start, filters.dtype), length=60)[1][-1]
+
+
+def _half_plane(count: int) -> np.ndarray:
+    """Frequencies on a golden-angle spiral, denser near 0, that fills the square's corners."""
+    index = np.arange(count)
+    radius = (index / max(count - 1, 1))[:, None] ** 0.7
+    angle = np.pi * (index * (5**0.5 - 1) / 2 % 1)
+    direction = np.stack([np.cos(angle), np.sin(angle)], axis=1)
+    omega = 0.92 * np.pi * radius * direction / np.abs(direction).max(1, keepdims=True) ** radius
+    omega[:1] = (0.15, 0)  # at exactly 0 the sine of the pair would vanish
+    return omega
+
+
+def _quadrature_bank(architecture: Architecture, rng: np.random.Generator) -> GaborParams:
+    """One bank with a nearly flat total response."""
+    subbands, channels, size = architecture.subbands, architecture.channels, architecture.size
+    # Brightness holds most of the detail, so it gets three times the pairs of a colour axis.
+    turns = [0, *range(channels), 0] if channels > 1 else [0]
+    pair_colours = np.sort(np.resize(turns, -(-subbands // 2)))
+    centres = np.concatenate([_half_plane(count) for count in np.bincount(pair_colours)])
+    pair = np.arange(subbands) // 2
+    colours = pair_colours[pair]
+
+    # Atoms after the first are small and nearby.
+    extra = np.arange(architecture.order) > 0
+    shape = (subbands, 1, architecture.order)
+    jitter = rng.normal(size=(2, *shape, 2)) * extra[:, None]
+    atoms = GaborParams(
+        alpha=np.broadcast_to(np.where(extra, 0.1, 1.0), shape),
+        a=np.exp(0.15 * jitter[0]) / (2**0.5 * 0.22 * size),
+        omega=centres[pair, None, None] + 0.4 * jitter[1],
+        psi=(np.arange(subbands) % 2 * np.pi / 2)[:, None, None] + rng.normal(size=shape) * extra,
+    )
+    power = np.abs(np.fft.fft2(np.asarray(_generate(atoms, size))[:, 0], (4 * size, 4 * size))) ** 2
+    power = (pair[:, None] == pair) @ power.reshape(subbands, -1)
+    weights = np.ones(subbands)
+    for _ in range(12):
+        total = (colours[:, None] == colours) @ (weights[:, None] * power)
+        weights *= power.sum(1) / (power * total).sum(1)
+    alpha = atoms.alpha * (weights[:, None] ** 0.5 * colour_basis(channels)[colours])[..., None]
+    rest = (np.repeat(leaf, channels, axis=1) for leaf in atoms[1:])
+    return GaborParams(alpha, *rest)
+
+
+def _like_frequencies(omega: np.ndarray) -> np.ndarray:
+    """A gate that is half a subband's own magnitude and half that of those near it in frequency."""
+    distance = np.minimum(*(((omega[:, None] + sign * omega) ** 2).sum(-1) for sign in (1, -1)))
+    near = np.exp(-distance / (2 * 0.35**2))
+    return (near / near.sum(1, keepdims=True) + np.eye(len(omega))) / 2

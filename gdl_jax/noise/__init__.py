@@ -1,0 +1,1 @@
+"""Drawing noise, and estimating it from a picture."""

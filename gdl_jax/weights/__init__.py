@@ -1,0 +1,1 @@
+"""The portable model file, the bundled models and the PyTorch import."""

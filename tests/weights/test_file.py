@@ -1,0 +1,72 @@
+import json
+
+import numpy as np
+import pytest
+
+from gdl_jax import GdlError, how_trained, load, save
+from tests.support import assert_trees_close, small_model
+
+
+@pytest.fixture
+def path(tmp_path):
+    save(small_model(), tmp_path / "model.npz", {"steps": 7})
+    return tmp_path / "model.npz"
+
+
+@pytest.mark.parametrize(
+    "kind", [{}, {"filters": "free"}, {"tied": ("psi", "alpha"), "gated": True}]
+)
+def test_a_model_comes_back_whole(tmp_path, kind):
+    model = small_model(**kind)
+    save(model, tmp_path / "any.name", {"steps": 7})
+    assert_trees_close(load(tmp_path / "any.name"), model)
+    assert how_trained(tmp_path / "any.name") == {"steps": 7}
+
+
+def test_format_1_stays_readable(tmp_path):
+    """Written by hand, so that renaming anything in the code fails here."""
+    architecture = {"layers": 2, "subbands": 3, "size": 5, "stride": 2, "channels": 1, "order": 1}
+    architecture |= {"filters": "gabor", "tied": [], "thresholds": "adaptive", "gated": True}
+    tails = {"alpha": (), "a": (2,), "omega": (2,), "psi": ()}
+    shapes = {
+        f"{s}/{n}": (2, 3, 1, 1, *t) for s in ("analysis", "synthesis") for n, t in tails.items()
+    }
+    shapes |= {"tau0": (2, 3), "tau1": (2, 3), "gate": (2, 3, 3), "lateral": (2, 3, 3)}
+    arrays = {name: np.full(shape, i, np.float32) for i, (name, shape) in enumerate(shapes.items())}
+    header = {"format_version": 1, "architecture": architecture, "training": {}}
+    np.savez(tmp_path / "model.npz", header=json.dumps(header), **arrays)
+    model = load(tmp_path)
+    assert (model.synthesis.omega == 6).all() and (model.gate == 10).all()
+
+
+@pytest.mark.parametrize("length", [0, 3, 500, -20])
+def test_a_truncated_file_is_named_as_such(path, length):
+    path.write_bytes(path.read_bytes()[:length])
+    with pytest.raises(GdlError, match="truncated"):
+        load(path)
+
+
+def test_a_newer_format_is_refused(path):
+    np.savez(path, header=json.dumps({"format_version": 99}))
+    with pytest.raises(GdlError, match="format version 99 is newer"):
+        load(path)
+
+
+def test_a_wrong_shape_names_the_leaf_and_both_shapes(path):
+    np.savez(path, **dict(np.load(path)) | {"tau1": np.zeros((3, 9))})
+    with pytest.raises(GdlError, match=r"tau1 has shape \(3, 9\), not \(3, 8\)"):
+        load(path)
+
+
+def test_saving_overwrites_neither_unasked_nor_with_nan(path):
+    before, model = path.read_bytes(), small_model()
+    with pytest.raises(GdlError, match="exists"):
+        save(model, path)
+    with pytest.raises(GdlError, match="NaN"):
+        save(model.replace(tau1=model.tau1 * np.nan), path, overwrite=True)
+    assert path.read_bytes() == before
+
+
+def test_a_mistyped_name_suggests_the_bundled_one():
+    with pytest.raises(GdlError, match=r"bundled: gray$"):
+        load("grey")
