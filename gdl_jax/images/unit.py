@@ -1,28 +1,55 @@
 """Pixels as float32 (H, W, channels) with white at 1, for training, scoring and previews."""
 
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from gdl_jax.atomic import atomic_path
 from gdl_jax.errors import GdlError
-from gdl_jax.images.picture import peak_of
 from gdl_jax.images.reading import open_picture
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
-def read_unit(path: Path, channels: int) -> np.ndarray:
-    """A file's first plane, as `to_unit` gives it. CMYK is first turned into RGB."""
+def white_level(pixels: np.ndarray) -> float:
+    """The value taken for white, from the data: cameras store 10, 12 or 14 bits in 16."""
+    if pixels.dtype == np.uint8:
+        return 255.0
+    largest = max(abs(float(np.nanmax(pixels))), abs(float(np.nanmin(pixels))))
+    if pixels.dtype.kind == "f":
+        return 1.0 if 0.1 <= largest <= 4 or largest == 0 else largest
+    bits = max(8, int(largest).bit_length())
+    return float(2 ** (bits + bits % 2) - 1)
+
+
+def read_unit(paths: Sequence[Path], channels: int) -> list[np.ndarray]:
+    """Each plane of one file, or of aligned files side by side on the channel axis.
+
+    Aligned files of one type share their white level, so that a noisy one matches its clean one.
+    """
+    units = []
+    for planes in zip(*map(_light_planes, paths), strict=True):
+        for path, plane in zip(paths, planes, strict=True):
+            if not np.isfinite(plane).all():
+                raise GdlError(f"{path} holds NaN or infinite values")
+        whites = [max(white_level(p) for p in planes if p.dtype == own.dtype) for own in planes]
+        scaled = [to_unit(p, channels, white) for p, white in zip(planes, whites, strict=True)]
+        units.append(np.concatenate(scaled, axis=-1))
+    return units
+
+
+def _light_planes(path: Path) -> Iterator[np.ndarray]:
+    """A file's planes, with CMYK turned into RGB."""
     picture = open_picture(path)
-    if picture.pages[0].colour == "CMYK":
-        light = 1 - next(picture.read_pages()) / picture.peak
-        return to_unit(light[..., :3] * light[..., 3:4], channels)
-    return to_unit(next(picture.planes()), channels, picture.peak)
+    if picture.pages[0].colour != "CMYK":
+        return picture.planes()
+    lights = (1 - page / picture.peak for page in picture.read_pages())
+    return (light[..., :3] * light[..., 3:4] for light in lights)
 
 
 def to_unit(pixels: np.ndarray, channels: int, peak: float | None = None) -> np.ndarray:
-    """Divide (H, W) or (H, W, C) pixels by `peak`, by default their type's, and drop alpha.
+    """Divide (H, W) or (H, W, C) pixels by `peak`, by default `white_level`, and drop alpha.
 
     8-bit colour becomes exactly Pillow's "L" gray, which published scores are measured on.
     """
@@ -31,7 +58,7 @@ def to_unit(pixels: np.ndarray, channels: int, peak: float | None = None) -> np.
         raise GdlError(f"expected pixels shaped (H, W) or (H, W, 1 to 4), got {pixels.shape}")
     if channels not in (1, 3):
         raise GdlError(f"channels must be 1 or 3, got {channels}")
-    peak = peak or peak_of(pixels.dtype)
+    peak = peak or white_level(pixels)
     pixels = np.atleast_3d(pixels)
     pixels = pixels[..., : 3 if pixels.shape[2] > 2 else 1]
     if pixels.shape[2] > channels:

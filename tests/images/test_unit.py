@@ -10,7 +10,7 @@ def test_colour_becomes_exactly_pillows_gray(tmp_path, noise):
     image = Image.fromarray(noise((20, 30, 4)))
     image.save(tmp_path / "in.png")
     expected = np.asarray(image.convert("L"), np.float32)[..., None] / 255
-    np.testing.assert_array_equal(read_unit(tmp_path / "in.png", 1), expected, strict=True)
+    np.testing.assert_array_equal(read_unit([tmp_path / "in.png"], 1)[0], expected, strict=True)
     np.testing.assert_array_equal(to_unit(np.asarray(image), 1), expected, strict=True)
 
 
@@ -21,12 +21,14 @@ def test_deep_colour_is_not_rounded():
 
 def test_gray_repeats_and_is_divided_by_the_files_peak(tmp_path):
     (tmp_path / "in.pgm").write_bytes(b"P2 2 1 4095 819 4095")
-    np.testing.assert_allclose(read_unit(tmp_path / "in.pgm", 3), [[[0.2] * 3, [1] * 3]])
+    np.testing.assert_allclose(read_unit([tmp_path / "in.pgm"], 3)[0], [[[0.2] * 3, [1] * 3]])
 
 
 def test_cmyk_is_read_as_its_colour(tmp_path):
     Image.new("CMYK", (1, 1), (255, 0, 51, 51)).save(tmp_path / "in.tif")
-    np.testing.assert_allclose(read_unit(tmp_path / "in.tif", 3), [[[0, 0.8, 0.64]]], rtol=1e-6)
+    np.testing.assert_allclose(
+        read_unit([tmp_path / "in.tif"], 3)[0], [[[0, 0.8, 0.64]]], rtol=1e-6
+    )
 
 
 def test_other_shapes_are_refused():

@@ -1,0 +1,56 @@
+"""The `gdl` command. Each subcommand is a module that imports JAX only when it runs."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from gdl_jax.errors import GdlError
+
+_COMMANDS = {
+    "denoise": "denoise",
+    "train": "train",
+    "evaluate": "evaluate",
+    "import": "import_torch",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}\n")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = _Parser(prog="gdl", description="Denoise pictures with GDLNet, and train it.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, module_name in _COMMANDS.items():
+        module = import_module(f"{__name__}.{module_name}")
+        command = commands.add_parser(
+            name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
+        )
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    arguments, unknown = parser.parse_known_args(argv)
+    if "overrides" in arguments:
+        arguments.overrides = unknown
+    elif unknown:
+        parser.error(f"no such option as {unknown[0]}; see --help")
+    _cache_compiled_code()
+    try:
+        return arguments.run(arguments) or 0
+    except (GdlError, OSError) as error:
+        print(f"gdl: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def _cache_compiled_code() -> None:
+    """JAX reads these when it is imported."""
+    import platformdirs
+
+    cache = platformdirs.user_cache_path("gdl-jax") / "compiled"
+    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache))
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")

@@ -1,0 +1,69 @@
+"""Train a network. Running the same command again resumes it."""
+
+import argparse
+import logging
+import sys
+from pathlib import Path
+
+from gdl_jax.errors import GdlError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Any option of the config can be set as --config.NAME=VALUE."
+    parser.add_argument("--config", required=True, help="a config file, or a shipped one's name")
+    parser.add_argument("--workdir", help="a folder or gs:// URL (default: runs/CONFIG)")
+    parser.add_argument("--show", action="store_true", help="print every option and exit")
+    hosts = parser.add_argument_group("several hosts")
+    hosts.add_argument("--distributed", action="store_true", help="detect Slurm or a TPU pod")
+    hosts.add_argument("--coordinator", metavar="HOST:PORT", help="or name the first host")
+    hosts.add_argument("--processes", type=int, help="with --coordinator: how many there are")
+    hosts.add_argument("--rank", type=int, help="with --coordinator: this one's number, from 0")
+    parser.set_defaults(overrides=[])
+
+
+def _overrides(words: list[str]) -> dict[str, str]:
+    overrides, rest = {}, iter(words)
+    for word in rest:
+        name, equals, text = word.partition("=")
+        if not name.startswith("--config."):
+            raise GdlError(f"no such option as {name}; config options start with --config.")
+        value = text if equals else next(rest, None)
+        if value is None:
+            raise GdlError(f"{name} needs a value, as in {name}=VALUE")
+        overrides[name.removeprefix("--config.")] = value
+    return overrides
+
+
+def _text(value: object) -> str:
+    return ",".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from gdl_jax.training import devices, options
+
+    config = options.load_config(arguments.config, _overrides(arguments.overrides))
+    if arguments.show:
+        print(
+            *(f"--config.{name}={_text(value)}" for name, value in options.flatten(config).items()),
+            sep="\n",
+        )
+        return 0
+    cluster = (arguments.coordinator, arguments.processes, arguments.rank)
+    if cluster.count(None) not in (0, 3):
+        raise GdlError("--coordinator, --processes and --rank go together")
+    devices.use_cores_as_devices(config.data.batch)
+    if arguments.distributed or arguments.coordinator:
+        devices.join_cluster(*cluster)
+
+    from gdl_jax.training.loop import train
+
+    # Orbax logs a traceback for each failure that it also raises, and ours is one line.
+    logging.getLogger("absl").setLevel(logging.CRITICAL)
+    workdir = (arguments.workdir or f"runs/{Path(arguments.config).stem}").rstrip("/")
+    outcome = train(config, workdir)
+    if outcome.stopped_by:
+        print(f"Saved at step {outcome.step}; run the same command to resume.", file=sys.stderr)
+        return 128 + outcome.stopped_by
+    print(f"Validation PSNR {outcome.validation_psnr:.2f} dB after {outcome.step} steps.")
+    print(f"Model: {workdir}/model.npz\nA noisy and a denoised picture: {workdir}/sample.png")
+    return 0

@@ -1,0 +1,1 @@
+"""Where pictures come from, and how they become training batches."""

@@ -1,0 +1,1 @@
+"""Denoising arrays of any size, type and units."""

@@ -1,0 +1,119 @@
+"""A picture of any size as overlapping tiles of a few shapes, sharing one mean and noise model."""
+
+from dataclasses import replace
+from itertools import product
+from typing import NamedTuple
+
+import jax
+import numpy as np
+
+from gdl_jax.inference.tile import TileNoise, tile_residual
+from gdl_jax.model.apply import crop_from_stride, pad_to_stride
+from gdl_jax.model.architecture import Architecture, Model, generate_filters
+from gdl_jax.noise.blind import REACH
+from gdl_jax.noise.blocks import KNOTS
+from gdl_jax.noise.model import NoiseModel
+
+SIDES = (64, 128, 256, 384, 512, 768)
+
+
+class Span(NamedTuple):
+    """Along one axis: what a tile reads, and the part of that whose result is kept."""
+
+    read: slice
+    kept: slice
+
+
+def halo(architecture: Architecture) -> int:
+    """The margin past which a tile's edge no longer shows. Influence spreads like a random walk."""
+    reach = architecture.size // 2 * min(2 * architecture.layers, 3.5 * architecture.layers**0.5)
+    return _round_up(reach + 4, architecture.stride)
+
+
+def _round_up(length: float, stride: int) -> int:
+    return int(-(-length // stride) * stride)
+
+
+def plan(length: int, architecture: Architecture) -> tuple[int, list[Span]]:
+    """The tile side that covers `length` with the least work, and the tiles."""
+    margin = halo(architecture)
+    sides = [_round_up(side, architecture.stride) for side in SIDES]
+    sides[-1] = max(sides[-1], 4 * margin)
+
+    def count(side: int) -> float:
+        if length <= side:
+            return 1
+        return -(-(length - 2 * margin) // (side - 2 * margin)) if side >= 4 * margin else np.inf
+
+    side = min(reversed(sides), key=lambda side: side * count(side))
+    starts = [index * (side - 2 * margin) for index in range(int(count(side)))]
+    seams = [0, *(start + margin for start in starts[1:]), length]
+    return side, [
+        Span(slice(start, min(start + side, length)), slice(*seams[index : index + 2]))
+        for index, start in enumerate(starts)
+    ]
+
+
+@jax.jit(static_argnums=1)
+def _filters(model: Model, transposed: bool) -> Model:
+    filters = generate_filters(model)
+    analysis, synthesis = jax.tree.map(
+        lambda bank: bank.mT if transposed else bank, (filters.analysis, filters.synthesis)
+    )
+    return replace(filters, analysis=analysis, synthesis=synthesis)
+
+
+def find_residual(model: Model, picture: np.ndarray, noise: NoiseModel, white: float) -> np.ndarray:
+    """What the model removes from an (H, W, C) picture, as float32 in units of `white`."""
+    height, width, channels = picture.shape
+    mean = _mean(picture, per_channel=channels != model.architecture.channels)
+    tile_noise = _tile_noise(noise, channels, float(mean.mean()), white)
+    padded = pad_to_stride(picture, model.architecture.stride)
+    residual = np.empty(padded.shape, np.float32)
+    target = residual
+    # A tall picture is a wide one under transposed filters, which halves the shapes to compile.
+    if transposed := height > width:
+        padded, target = padded.swapaxes(0, 1), residual.swapaxes(0, 1)
+        tile_noise = tile_noise._replace(correlation=tile_noise.correlation.swapaxes(0, 1))
+    filters = _filters(model, transposed)
+    (rows, row_spans), (columns, column_spans) = (
+        plan(n, model.architecture) for n in padded.shape[:2]
+    )
+    for down, across in product(row_spans, column_spans):
+        part = _without_holes((padded[down.read, across.read] - mean) / white)
+        tile = np.zeros((rows, columns, channels), np.float32)
+        tile[: part.shape[0], : part.shape[1]] = part
+        found = np.asarray(tile_residual(filters, tile, np.int32(part.shape[:2]), tile_noise))
+        kept = [
+            slice(s.kept.start - s.read.start, s.kept.stop - s.read.start) for s in (down, across)
+        ]
+        target[down.kept, across.kept] = found[tuple(kept)]
+    return crop_from_stride(residual, height, width)
+
+
+def _mean(picture: np.ndarray, per_channel: bool) -> np.ndarray:
+    finite = np.isfinite(picture) if picture.dtype.kind == "f" else True
+    return np.atleast_1d(picture.mean((0, 1) if per_channel else None, np.float64, where=finite))
+
+
+def _tile_noise(noise: NoiseModel, channels: int, mean: float, white: float) -> TileNoise:
+    brightness, gain = np.arange(KNOTS + 1.0), np.ones(KNOTS + 1)
+    if noise.brightness is not None and noise.gain is not None:
+        brightness, gain = (noise.brightness - mean) / white, noise.gain
+    correlation = noise.correlation
+    if correlation is None:
+        correlation = np.zeros((2 * REACH + 1, 2 * REACH + 1, channels, channels))
+        correlation[REACH, REACH] = np.eye(channels)
+    parts = (brightness, gain * noise.sigma / white, correlation)
+    return TileNoise(*(part.astype(np.float32) for part in parts))
+
+
+def _without_holes(part: np.ndarray) -> np.ndarray:
+    """Stand the nearest finite pixel in for each NaN or infinity, so that it cannot spread."""
+    finite = np.isfinite(part)
+    if finite.all():
+        return part
+    from scipy.ndimage import distance_transform_edt
+
+    nearest = distance_transform_edt(~finite.all(-1), return_distances=False, return_indices=True)
+    return np.nan_to_num(np.where(finite, part, part[tuple(nearest)]), posinf=0, neginf=0)

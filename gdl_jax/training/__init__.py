@@ -1,0 +1,1 @@
+"""Configs, the training step and the loop that survives being killed."""

@@ -1,0 +1,85 @@
+"""All of a run's state, saved and restored through Orbax. No other module imports Orbax."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import jax
+from etils import epath
+from orbax.checkpoint import v1 as ocp
+
+from gdl_jax.errors import GdlError
+from gdl_jax.model.architecture import from_named_leaves, named_leaves
+
+FORMAT_VERSION = 1
+
+
+@dataclass
+class Ledger:
+    """The part of a run's state that lives on the host."""
+
+    step: int = 0
+    seconds: float = 0.0  # spent training, without start-up
+    logged_step: int = 0
+    log_bytes: int = 0
+    rollbacks: int = 0
+    failures: int = 0  # rollbacks since the last good validation
+    good_step: int = 0
+    good_seconds: float = 0.0
+    good_psnr: float = 0.0
+    best_psnr: float = 0.0
+    finished: bool = False
+
+
+class Checkpoints:
+    """The last two checkpoints in a directory. Each appears whole or not at all."""
+
+    def __init__(self, directory: epath.Path) -> None:
+        self._directory = directory
+        self._orbax = ocp.training.Checkpointer(
+            directory,
+            preservation_policy=ocp.training.preservation_policies.LatestN(2),
+            cleanup_tmp_directories=True,
+        )
+
+    def save(self, ledger: Ledger, arrays: Any) -> None:
+        # After a rollback the newest checkpoint may be ahead; resuming replays the rollback.
+        if self._orbax.latest is not None and ledger.step <= self._orbax.latest.step:
+            return
+        metadata = {"format_version": FORMAT_VERSION, "ledger": asdict(ledger)}
+        try:
+            self._orbax.save(
+                ledger.step, named_leaves(arrays), force=True, custom_metadata=metadata
+            )
+        except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError
+            raise GdlError(
+                f"could not save step {ledger.step} in {self._directory} ({_cause(error)}); "
+                "earlier checkpoints are whole"
+            ) from error
+
+    def restore(self, like: Any) -> tuple[Ledger, Any] | None:
+        """The newest checkpoint, placed on the devices of `like`, or None if there is none."""
+        if self._orbax.latest is None:
+            return None
+        step = self._orbax.latest.step
+        shapes = jax.tree.map(
+            lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=x.sharding), like
+        )
+        try:
+            metadata: Any = self._orbax.metadata(step).custom_metadata
+            if metadata["format_version"] > FORMAT_VERSION:
+                raise GdlError("it is from a newer gdl-jax; upgrade")
+            arrays = from_named_leaves(like, self._orbax.load(step, named_leaves(shapes)))
+            return Ledger(**metadata["ledger"]), arrays
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise GdlError(
+                f"cannot resume from {self._directory / str(step)} ({_cause(error)}); "
+                "move it away to resume from the one before"
+            ) from error
+
+    def close(self) -> None:
+        self._orbax.close()
+
+
+def _cause(error: Exception) -> str:
+    text = str(error)
+    return "no space left on device" if "No space left" in text else text.splitlines()[0][:200]

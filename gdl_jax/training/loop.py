@@ -1,0 +1,221 @@
+"""The training loop.
+
+It resumes from the work directory if it can, else starts from `start_from`, else from scratch.
+Every decision falls on a fixed step and every random draw follows from the step, so a run that is
+killed and resumed ends exactly as an unbroken one does.
+"""
+
+import math
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+
+import jax
+import numpy as np
+
+from gdl_jax.errors import GdlError
+from gdl_jax.model.architecture import Model
+from gdl_jax.model.grow import grow
+from gdl_jax.model.initialise import initialise
+from gdl_jax.training.checkpoints import Checkpoints, Ledger
+from gdl_jax.training.config import Config
+from gdl_jax.training.devices import largest_across_hosts, make_mesh, replicate
+from gdl_jax.training.feed import Feed
+from gdl_jax.training.optimizer import adam, learning_rates, schedule
+from gdl_jax.training.options import flatten
+from gdl_jax.training.report import Report
+from gdl_jax.training.step import State, make_step, make_validation
+from gdl_jax.training.workdir import Workdir, open_workdir
+from gdl_jax.weights.file import load, save
+
+COLLAPSE_DB = 2.0
+RATE_AFTER_ROLLBACK = 0.8
+MOST_FAILURES = 5
+# Steps are queued for about this long before the host waits for them.
+_BURST_SECONDS = 0.25
+
+
+@dataclass(frozen=True)
+class Outcome:
+    model: Model  # as of the last good validation
+    step: int
+    validation_psnr: float
+    stopped_by: int  # the signal that paused the run, or 0 if it finished
+
+
+def train(config: Config, workdir: str) -> Outcome:
+    """Train to the end of the schedule, or until SIGTERM or SIGINT, in a folder or gs:// URL."""
+    with open_workdir(workdir) as place:
+        run = _Run(config, place)
+        with closing(run), _noting_signals() as received:
+            return run.until_stopped(received)
+
+
+@contextmanager
+def _noting_signals() -> Iterator[list[int]]:
+    received = [0]
+    main = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGTERM, signal.SIGINT) if main else ()
+    before = {n: signal.signal(n, lambda number, _: received.append(number)) for n in numbers}
+    try:
+        yield received
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _psnr(error: float) -> float:
+    return -10 * math.log10(max(error, 1e-12)) if math.isfinite(error) else math.nan
+
+
+class _Run:
+    def __init__(self, config: Config, place: Workdir) -> None:
+        self.config, self.place, self.mesh = config, place, make_mesh()
+        self.feed = Feed(config, self.mesh)
+        if jax.process_index() == 0:
+            place.claim(flatten(config) | {"data": self.feed.fingerprint})
+        model = initialise(config.model, config.seed, config.init)
+        self.step = make_step(config, self.mesh, learning_rates(config.optimizer, model))
+        self.validate = make_validation(self.feed.validation_config, self.mesh)
+        self.checkpoints = Checkpoints(place.root / "checkpoints")
+        # `good` is the last state that passed validation. It is saved beside the current one so
+        # that a pause between validations cannot change where a rollback goes.
+        self.good = self._starting_state(model)
+        if restored := self.checkpoints.restore({"current": self.good, "good": self.good}):
+            self.ledger, arrays = restored
+            self.state, self.good = arrays["current"], arrays["good"]
+        else:
+            if config.start_from is not None:
+                self.good = self._starting_state(grow(load(config.start_from), model))
+            self.state, psnr = self._copy(self.good), self._validation(self.good)[0]
+            self.ledger = Ledger(good_psnr=psnr, best_psnr=psnr)
+        self.report = Report(place.local, self.ledger, self._progress())
+        self.step_seconds = math.inf
+
+    def close(self) -> None:
+        self.report.close()
+        self.checkpoints.close()
+
+    def until_stopped(self, received: list[int]) -> Outcome:
+        ledger, stop = self.ledger, 0
+        if ledger.step:
+            self.report.say(f"Resuming from step {ledger.step}.")
+        else:
+            self.report.log(ledger, validation_psnr=ledger.good_psnr)
+        if not ledger.finished:
+            pool = self.feed.pool(ledger.step)
+            self.step = self.step.lower(self.state, pool, 0, 0, 0.0).compile()
+        clock = time.monotonic()
+        while not (ledger.finished or stop):
+            self._burst()
+            before, clock = clock, time.monotonic()
+            agreed = largest_across_hosts(clock - before, self.step_seconds, received[-1])
+            ledger.seconds += agreed[0]
+            self.step_seconds, stop = agreed[1], int(agreed[2])
+            self._review()
+            self.report.advance(ledger.step, self._progress())
+        self._save()
+        return Outcome(
+            jax.device_get(self.good.model),
+            ledger.step,
+            ledger.good_psnr,
+            0 if ledger.finished else stop,
+        )
+
+    def _progress(self, steps_ahead: float = 0, step_seconds: float = 0) -> float:
+        if self.config.minutes is None:
+            return (self.ledger.step + steps_ahead) / self.config.steps
+        return (self.ledger.seconds + steps_ahead * step_seconds) / (60 * self.config.minutes)
+
+    def _burst(self) -> None:
+        """Take a few steps without waiting for each, stopping where something is due."""
+        config, ledger, start = self.config, self.ledger, time.monotonic()
+        limits = [
+            every - ledger.step % every for every in (config.log_every, config.checkpoint_every)
+        ]
+        if config.minutes is None:
+            limits.append(config.steps - ledger.step)
+        count = min(*limits, max(1, int(_BURST_SECONDS / self.step_seconds)))
+        for ahead in range(count):
+            number = ledger.step + ahead
+            progress = self._progress(ahead + 0.5, min(self.step_seconds, _BURST_SECONDS))
+            rate = (
+                schedule(config.optimizer, number, progress) * RATE_AFTER_ROLLBACK**ledger.rollbacks
+            )
+            self.state = self.step(
+                self.state, self.feed.pool(number), number, ledger.rollbacks, rate
+            )
+        self.state.error.block_until_ready()
+        ledger.step += count
+        self.step_seconds, self.rate = (time.monotonic() - start) / count, rate
+
+    def _review(self) -> None:
+        """Log, validate, and then save or roll back, where each is due."""
+        config, ledger = self.config, self.ledger
+        last = self._progress() >= 1
+        validating = last or ledger.step % config.checkpoint_every == 0
+        if not validating and ledger.step % config.log_every:
+            return
+        error = float(self.state.error) / (ledger.step - ledger.logged_step)
+        if not math.isfinite(error):
+            return self._roll_back("the loss is not finite")
+        self.state = self.state._replace(error=replicate(np.float32(0), self.mesh))
+        ledger.logged_step = ledger.step
+        self.report.log(ledger, loss=error, train_psnr=_psnr(error), rate=self.rate)
+        if not validating:
+            return
+        psnr, sample = self._validation(self.state)
+        if not psnr > ledger.best_psnr - COLLAPSE_DB:
+            return self._roll_back(f"validation fell from {ledger.best_psnr:.2f} to {psnr:.2f} dB")
+        self.good = self._copy(self.state)
+        ledger.good_step, ledger.good_seconds, ledger.good_psnr = ledger.step, ledger.seconds, psnr
+        ledger.best_psnr, ledger.failures, ledger.finished = max(ledger.best_psnr, psnr), 0, last
+        self.report.log(ledger, validation_psnr=psnr)
+        self.report.show(ledger.step, jax.device_get(self.good.model), sample)
+        if not last:
+            self._save()
+
+    def _roll_back(self, reason: str) -> None:
+        ledger = self.ledger
+        if ledger.failures == MOST_FAILURES:
+            raise GdlError(
+                f"gave up after {MOST_FAILURES} rollbacks to step {ledger.good_step}: {reason}; "
+                "lower --config.optimizer.rate"
+            )
+        self.report.say(
+            f"Step {ledger.step}: {reason}; back to step {ledger.good_step} at a lower rate."
+        )
+        self.report.log(ledger, rollback_to=ledger.good_step)
+        self.state = self._copy(self.good)
+        ledger.step = ledger.logged_step = ledger.good_step
+        ledger.seconds = ledger.good_seconds
+        ledger.rollbacks += 1
+        ledger.failures += 1
+
+    def _save(self) -> None:
+        ledger = self.ledger
+        self.checkpoints.save(ledger, {"current": self.state, "good": self.good})
+        if ledger.good_step:
+            training = {
+                "config": flatten(self.config),
+                "steps": ledger.good_step,
+                "finished": ledger.finished,
+                "validation_psnr": ledger.good_psnr,
+            }
+            save(self.good.model, self.place.local / "model.npz", training, overwrite=True)
+        self.place.publish()
+
+    def _validation(self, state: State) -> tuple[float, np.ndarray]:
+        error, sample = self.validate(state.model, self.feed.validation_pool)
+        return _psnr(float(error)), np.asarray(sample)
+
+    def _starting_state(self, model: Model) -> State:
+        moments = jax.jit(adam(self.config.optimizer).init)(model)
+        return self._copy(State(model, moments, jax.numpy.float32(0)))
+
+    def _copy(self, state: State) -> State:
+        """Fresh buffers, since the step overwrites those that it is given."""
+        return replicate(jax.tree.map(np.array, state), self.mesh)

@@ -1,0 +1,66 @@
+"""What a run shows: a progress bar, JSON lines, TensorBoard and a sample picture."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+import jax
+import numpy as np
+from tensorboardX import SummaryWriter
+from tqdm import tqdm
+
+from gdl_jax.analysis.mosaic import dictionary_mosaic
+from gdl_jax.images import write_png
+from gdl_jax.model.architecture import Model
+from gdl_jax.training.checkpoints import Ledger
+
+
+class Report:
+    """Drops whatever was logged after the ledger's step, since a resumed run will repeat it."""
+
+    def __init__(self, folder: Path, ledger: Ledger, progress: float) -> None:
+        self._folder = folder
+        self._log = folder / "log.jsonl"
+        self._log.touch()
+        os.truncate(self._log, min(ledger.log_bytes, self._log.stat().st_size))
+        self._board = SummaryWriter(str(folder / "tensorboard"), purge_step=ledger.step + 1)
+        self._scores: dict[str, float] = {}
+        self._bar = tqdm(
+            total=1.0,
+            initial=progress,
+            bar_format="{percentage:3.0f}%|{bar}| {desc}, {remaining} left",
+            desc=f"step {ledger.step}",
+            mininterval=0.5 if sys.stderr.isatty() else 30,
+            miniters=0,
+            smoothing=0.05,
+            disable=jax.process_index() > 0,
+        )
+
+    def advance(self, step: int, progress: float) -> None:
+        scores = (f"{name[:-5]} {value:.2f} dB" for name, value in self._scores.items())
+        self._bar.set_description_str(", ".join([f"step {step}", *scores]), refresh=False)
+        self._bar.update(min(progress, 1.0) - self._bar.n)
+
+    def log(self, ledger: Ledger, **values: float) -> None:
+        line = {"step": ledger.step, "seconds": round(ledger.seconds, 3), **values}
+        with self._log.open("a") as file:
+            file.write(json.dumps(line) + "\n")
+            ledger.log_bytes = file.tell()
+        self._scores |= {name: value for name, value in values.items() if name.endswith("_psnr")}
+        for name, value in values.items():
+            self._board.add_scalar(name, value, ledger.step)
+
+    def show(self, step: int, model: Model, sample: np.ndarray) -> None:
+        write_png(self._folder / "sample.png", sample)
+        for name, picture in (("sample", sample), ("dictionary", dictionary_mosaic(model))):
+            self._board.add_image(name, picture.clip(0, 1), step, dataformats="HWC")
+        self._board.flush()
+
+    def say(self, message: str) -> None:
+        if not self._bar.disable:
+            self._bar.write(message, sys.stderr)
+
+    def close(self) -> None:
+        self._bar.close()
+        self._board.close()

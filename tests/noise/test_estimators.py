@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+from scipy.ndimage import gaussian_filter
+
+from gdl_jax import denoise, estimate_noise
+from gdl_jax.data.named import builtin_files
+from gdl_jax.images import read_unit
+from gdl_jax.noise.white import sigma_mad, sigma_pca
+from tests.support import noisy, psnr
+
+
+@pytest.fixture(scope="module")
+def scene():
+    return read_unit(builtin_files()[:1], 1)[0][:256, 100:356]
+
+
+@pytest.mark.parametrize("estimate", [sigma_mad, sigma_pca, lambda y: estimate_noise(y).sigma])
+@pytest.mark.parametrize("sigma", [0.04, 0.2])
+def test_white_noise_is_measured(scene, estimate, sigma):
+    assert estimate(noisy(scene, sigma)) == pytest.approx(sigma, rel=0.08)
+
+
+def test_white_noise_is_called_white_and_even(scene):
+    found = estimate_noise(noisy(scene, 0.1))
+    assert found.correlation is None and found.gain is None
+    assert str(found).endswith("white")
+
+
+def test_correlated_noise_is_found_along_its_own_axis_and_removed(scene):
+    noise = gaussian_filter(noisy(0 * scene, 1), (0.6, 0.9, 0))
+    y = scene + 0.04 * noise / noise.std()
+    found = estimate_noise(y)
+    lags = found.correlation[12:14, 12:14, 0, 0]
+    assert found.sigma == pytest.approx(0.04, rel=0.2)
+    assert lags[0, 1] == pytest.approx(0.73, abs=0.12) and lags[1, 0] < lags[0, 1] - 0.05
+    assert psnr(denoise(y), scene) > psnr(denoise(y, estimator="mad"), scene) + 2
+
+
+def test_shot_noise_is_found_to_follow_brightness(scene):
+    y = np.random.default_rng(0).poisson(100 * scene + 3)
+    found = estimate_noise(y)
+    np.testing.assert_allclose(found.sigma * found.gain[1:-1], found.brightness[1:-1] ** 0.5, rtol=0.15)
+    assert psnr(denoise(y * 1.0), 100 * scene + 3) > psnr(denoise(y * 1.0, found.sigma), 100 * scene + 3) + 0.2
+
+
+def test_a_blank_border_does_not_hide_the_noise(scene):
+    framed = np.pad(noisy(scene, 0.05), ((256, 0), (0, 256), (0, 0)))
+    assert estimate_noise(framed).sigma == pytest.approx(0.05, rel=0.1)
+
+
+@pytest.mark.parametrize("name", ["kodim01", "kodim05", "kodim13"])
+def test_texture_is_not_noise(shared, name):
+    clean = read_unit([shared / "data/kodak24" / f"{name}.png"], 1)[0]
+    assert psnr(denoise(clean), clean) > 40
+
+
+def test_real_noise_is_removed_with_no_flags(shared):
+    from benchmarks.blind import real_pairs
+
+    before, after = np.array(list(real_pairs(shared / "images/real_noise").values())).T
+    assert len(after) == 8 and (after >= before).all()
+    assert after.mean() >= 36.5
