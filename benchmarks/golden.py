@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
 import jax
 import numpy as np
@@ -28,10 +29,10 @@ def worst_errors(path: Path) -> dict[str, float]:
     args = json.loads(golden["args"].item())
     state = {key[6:]: value for key, value in golden.items() if key.startswith("state/")}
     model = gdl_jax.import_torch(state, args)
-    noisy, clean, output, codes, mask = (
-        np.moveaxis(golden[key], 1, -1) if key in golden else None
-        for key in ("noisy", "clean", "output", "codes", "mask")
+    noisy, clean, output, codes = (
+        np.moveaxis(golden[key], 1, -1) for key in ("noisy", "clean", "output", "codes")
     )
+    mask = np.moveaxis(golden["mask"], 1, -1) if "mask" in golden else None
     sigma = golden["sigma_255"].ravel() / 255
 
     def loss(model: gdl_jax.Model) -> tuple[jax.Array, tuple]:
@@ -50,7 +51,7 @@ def worst_errors(path: Path) -> dict[str, float]:
     first = defaultdict(list)
     for key in sorted(state):
         first[key[0], key.rpartition(".")[2]].append(key)
-    gradients = {}
+    gradients: dict[str, Any] = {}
     for keys in first.values():
         latest = None
         for key in keys:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import jax
 import numpy as np
 from PIL import Image, ImageFilter
-
 from scipy.ndimage import gaussian_filter
 
 from gdl_jax.analysis.scores import bilinear
@@ -76,7 +75,7 @@ def camera_noise(rng: np.random.Generator, clean: np.ndarray) -> np.ndarray:
     """Noise of variance 1 as a camera develops it: shot noise on a Bayer mosaic, demosaiced,
     colour-corrected, tone-mapped, then smoothed and sharpened. Gray is its brightness."""
     light = np.broadcast_to(clean.clip(0, 1), (*clean.shape[:2], 3)) ** 2.2
-    balance = np.float32([rng.uniform(1.4, 2.4), 1, rng.uniform(1.3, 2.2)])
+    balance = np.array([rng.uniform(1.4, 2.4), 1, rng.uniform(1.3, 2.2)], np.float32)
     spread = np.sqrt(light * balance + _log_uniform(rng, 0.002, 0.1) * balance**2)
     mask = bayer_mask(*clean.shape[:2])
     raw = rng.standard_normal(light.shape, np.float32) * spread * mask
@@ -85,7 +84,7 @@ def camera_noise(rng: np.random.Generator, clean: np.ndarray) -> np.ndarray:
     samples = raw.sum(-1, keepdims=True)
     noise += rng.uniform(0, 1) * (samples - gaussian_filter(samples, (0.8, 0.8, 0))) * (1 - mask)
     noise *= (light + _log_uniform(rng, 0.005, 0.1)) ** -0.55 * (1 - rng.uniform(0, 0.8) * light)
-    luma = (noise @ np.float32([0.3, 0.59, 0.11]))[..., None]
+    luma = (noise @ np.array([0.3, 0.59, 0.11], np.float32))[..., None]
     width = _log_uniform(rng, 0.5, 5)
     chroma = gaussian_filter(noise - luma, (width, width, 0)) * rng.uniform(0.7, 1.8)
     smooth = gaussian_filter(luma, (*[rng.uniform(0.6, 1.5)] * 2, 0))
@@ -99,7 +98,8 @@ def _spoil(rng: np.random.Generator, clean: np.ndarray) -> tuple[np.ndarray, boo
     kind = rng.choice(list(_KINDS), p=list(_KINDS.values()))
     if kind == "none":
         return clean, True, True
-    noise = rng.standard_normal(clean.shape, np.float32)
+    noise: np.ndarray = rng.standard_normal(clean.shape, np.float32)
+    noisy: np.ndarray
     white = kind in ("white", "photons")
     even = kind == "white" or (kind == "shaped" and rng.random() < 0.2)
     if kind == "white":
@@ -156,5 +156,5 @@ def simulate(rng: np.random.Generator, photo: Image.Image) -> Examples | None:
         estimator.inputs(described)[:, repeat].astype(np.float16),
         (energies / described.unit[:, None, None]).clip(max=6e4)[:, repeat].astype(np.float16),
         (_FAINT / described.unit).astype(np.float32),
-        np.tile(np.float32([white, even]), (len(energies), 1)),
+        np.tile(np.array([white, even], np.float32), (len(energies), 1)),
     )

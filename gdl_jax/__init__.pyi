@@ -1,4 +1,5 @@
 # The public names. __init__.py reads this list.
+from . import nn as nn
 from .errors import GdlError as GdlError
 from .inference.denoise import denoise as denoise
 from .model.apply import apply as apply
@@ -6,12 +7,17 @@ from .model.apply import encode as encode
 from .model.architecture import Architecture as Architecture
 from .model.architecture import Model as Model
 from .model.architecture import generate_filters as generate_filters
+from .model.classic import classic_bank as classic_bank
+from .model.classic import from_opencv as from_opencv
+from .model.classic import from_skimage as from_skimage
 from .model.colour import bayer_mask as bayer_mask
 from .model.gabor import GaborParams as GaborParams
+from .model.gabor import frequency_response as frequency_response
 from .model.gabor import gabor_bank as gabor_bank
 from .model.initialise import initialise as initialise
 from .noise.blind import estimate_noise as estimate_noise
 from .noise.model import NoiseModel as NoiseModel
+from .weights.export import export as export
 from .weights.file import how_trained as how_trained
 from .weights.file import load as load
 from .weights.file import save as save

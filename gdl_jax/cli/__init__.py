@@ -13,7 +13,9 @@ _COMMANDS = {
     "denoise": "denoise",
     "train": "train",
     "evaluate": "evaluate",
+    "inspect": "inspect",
     "import": "import_torch",
+    "export": "export",
 }
 
 

@@ -83,7 +83,9 @@ def find_residual(model: Model, picture: np.ndarray, noise: NoiseModel, white: f
         part = _without_holes((padded[down.read, across.read] - mean) / white)
         tile = np.zeros((rows, columns, channels), np.float32)
         tile[: part.shape[0], : part.shape[1]] = part
-        found = np.asarray(tile_residual(filters, tile, np.int32(part.shape[:2]), tile_noise))
+        found = np.asarray(
+            tile_residual(filters, tile, np.array(part.shape[:2], np.int32), tile_noise)
+        )
         kept = [
             slice(s.kept.start - s.read.start, s.kept.stop - s.read.start) for s in (down, across)
         ]

@@ -6,13 +6,14 @@ from typing import Any, Literal, TypeVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from flax import struct
 from jax import Array
 
 from gdl_jax.errors import GdlError
 from gdl_jax.model.gabor import GaborParams, check_size, gabor_bank
 
-Banks = GaborParams | Array
+Banks = GaborParams | Array | np.ndarray
 Tree = TypeVar("Tree")
 
 
@@ -143,6 +144,19 @@ def generate_filters(model: Model) -> Model:
         for banks in (model.analysis, model.synthesis)
     )
     return replace(model, analysis=analysis, synthesis=synthesis)
+
+
+def project(model: Model) -> Model:
+    """Keep thresholds and gates non-negative, and free filters in the unit ball."""
+
+    def in_ball(banks: Banks) -> Banks:
+        if isinstance(banks, GaborParams):
+            return banks
+        return banks / jnp.maximum(1, jnp.linalg.matrix_norm(banks, keepdims=True))
+
+    tau0, tau1, gate = jax.tree.map(jax.nn.relu, (model.tau0, model.tau1, model.gate))
+    analysis, synthesis = in_ball(model.analysis), in_ball(model.synthesis)
+    return replace(model, analysis=analysis, synthesis=synthesis, tau0=tau0, tau1=tau1, gate=gate)
 
 
 def abstract_model(architecture: Architecture) -> Model:

@@ -5,12 +5,15 @@ One atom, on a grid x = (row, column) in pixels from the filter's centre:
     g(x) = α · exp(−‖a ∘ x‖²) · cos(ω·x + ψ)
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
+from jax.typing import ArrayLike
 
 from gdl_jax.errors import GdlError
+
+Leaf = Any  # a JAX or NumPy array, or whatever else a pytree function puts in its place
 
 
 class GaborParams(NamedTuple):
@@ -23,10 +26,10 @@ class GaborParams(NamedTuple):
         psi: (..., S) phase in radians.
     """
 
-    alpha: Array
-    a: Array
-    omega: Array
-    psi: Array
+    alpha: Leaf
+    a: Leaf
+    omega: Leaf
+    psi: Leaf
 
 
 def check_size(size: int) -> None:
@@ -76,3 +79,30 @@ def gabor_bank(params: GaborParams, size: int) -> Array:
     right = jnp.concatenate([columns * jnp.cos(column_phase), columns * jnp.sin(column_phase)], 1)
     filters = jnp.einsum("rkn,ckn->nrc", left, right, precision="highest")
     return filters.reshape(*batch, size, size)
+
+
+def frequency_response(params: GaborParams, frequencies: ArrayLike) -> Array:
+    """∫ g(x) · exp(−i w·x) dx in closed form: for each atom, two conjugate Gaussians at ±ω.
+
+    This is the filter before sampling and truncation. `gabor_bank` approaches it when the grid
+    holds the envelope and the Gaussians lie within ±π.
+
+    Args:
+        params: atoms with any batch shape `...`.
+        frequencies: (*grid, 2) pairs w of (row, column), in radians per pixel.
+
+    Returns:
+        (..., *grid) complex gains.
+    """
+    batch, leaves = _atoms_last(params)
+    alpha, psi, a_row, a_column, omega_row, omega_column = (leaf[..., None] for leaf in leaves)
+    grid = jnp.asarray(frequencies)
+    rows, columns = grid.reshape(-1, 2).T
+
+    def lobe(sign: int) -> Array:
+        distance = ((rows - sign * omega_row) / a_row) ** 2
+        distance += ((columns - sign * omega_column) / a_column) ** 2
+        return jnp.exp(sign * 1j * psi - distance / 4)
+
+    gains = alpha * jnp.pi / (2 * jnp.abs(a_row * a_column)) * (lobe(1) + lobe(-1))
+    return gains.sum(0).reshape(*batch, *grid.shape[:-1])

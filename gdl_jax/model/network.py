@@ -50,7 +50,7 @@ def unroll(
     model = generate_filters(model)
     stride = model.architecture.stride
 
-    def layer(state: _State, inputs: tuple[Model, Array | None]) -> tuple[_State, Iterate | None]:
+    def layer(state: _State, inputs: tuple[Any, Array | None]) -> tuple[_State, Iterate | None]:
         (z, (_, picture)), (weights, exposure) = state, inputs
         residual = seen.y - (picture if seen.mask is None else seen.mask * picture)
         u = z + analyse(weights.analysis, residual, stride, precision)
@@ -73,7 +73,11 @@ def unroll(
         (model.architecture.subbands, count, height // stride, width // stride), seen.y.dtype
     )
     start = z, Iterate(z, jnp.zeros_like(seen.y))
-    exposure = None if seen.correlation is None else noise_seen(model.analysis, seen.correlation)
+    exposure = (
+        None
+        if seen.correlation is None
+        else noise_seen(jnp.asarray(model.analysis), seen.correlation)
+    )
     (_, last), history = (lax.scan if scan else _python_loop)(layer, start, (model, exposure))
     return history if every_layer else last
 

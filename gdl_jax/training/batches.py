@@ -37,7 +37,8 @@ def draw_sample(config: Config, pool: Pool, key: Array) -> Sample:
             crop, None, pool.sigma[index], probe=jax.random.normal(noise_key, crop.shape)
         )
     elif config.supervision == "pairs":
-        sample = _measure_noise(*jnp.split(crop, 2, axis=-1), reach)
+        noisy, clean = jnp.split(crop, 2, axis=-1)
+        sample = _measure_noise(noisy, clean, reach)
     else:
         sample = _add_noise(crop, config.noise, noise_key, reach)
     return sample._replace(

@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import jax
 import numpy as np
@@ -78,7 +79,7 @@ class _Run:
         if jax.process_index() == 0:
             place.claim(flatten(config) | {"data": self.feed.fingerprint})
         model = initialise(config.model, config.seed, config.init)
-        self.step = make_step(config, self.mesh, learning_rates(config.optimizer, model))
+        self.step: Any = make_step(config, self.mesh, learning_rates(config.optimizer, model))
         self.validate = make_validation(self.feed.validation_config, self.mesh)
         self.checkpoints = Checkpoints(place.root / "checkpoints")
         # `good` is the last state that passed validation. It is saved beside the current one so

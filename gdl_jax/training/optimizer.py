@@ -3,11 +3,10 @@
 from dataclasses import replace
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import optax
 
-from gdl_jax.model.architecture import Banks, Model, assemble, generate_filters
+from gdl_jax.model.architecture import Model, assemble, generate_filters, project
 from gdl_jax.model.gabor import GaborParams
 from gdl_jax.training.config import Optimizer
 
@@ -52,21 +51,3 @@ def update(
     direction, moments = adam(options).update(gradient, moments)
     moved = jax.tree.map(lambda weight, rate, way: weight - rate * way, model, rates, direction)
     return project(moved), moments
-
-
-def project(model: Model) -> Model:
-    """Keep thresholds and gates non-negative, and free filters in the unit ball."""
-
-    def in_ball(banks: Banks) -> Banks:
-        if isinstance(banks, GaborParams):
-            return banks
-        return banks / jnp.maximum(1, jnp.linalg.matrix_norm(banks, keepdims=True))
-
-    positive = jax.tree.map(jax.nn.relu, (model.tau0, model.tau1, model.gate))
-    return Model(
-        model.architecture,
-        in_ball(model.analysis),
-        in_ball(model.synthesis),
-        *positive,
-        model.lateral,
-    )

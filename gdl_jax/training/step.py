@@ -61,7 +61,7 @@ def _shares(config: Config, numbers: Array) -> Array:
     return (numbers < config.data.batch) / config.data.batch
 
 
-def make_step(config: Config, mesh: Mesh, rates: Model) -> Callable[..., State]:
+def make_step(config: Config, mesh: Mesh, rates: Model) -> jax.stages.Wrapped:
     """`step(state, pool, number, attempt, rate)`. Its crops and noise follow from the counters."""
 
     def loss(filters: Model, samples: Sample, numbers: Array) -> tuple[Array, Array]:

@@ -25,7 +25,7 @@ _SHARED = {"alpha": "alpha", "a": "a_", "omega": "w0", "psi": "psi"}
 def import_torch(state_dict: Mapping[str, np.ndarray], args: Mapping[str, Any]) -> Model:
     """Convert the authors' state dict, as NumPy arrays, given their args.json as a dict."""
     kind, options = args.get("type", "CDLNet"), args.get("model")
-    if kind not in ("GDLNet", "CDLNet") or not isinstance(options, Mapping):
+    if kind not in ("GDLNet", "CDLNet", "JDD_CDLNet") or not isinstance(options, Mapping):
         raise GdlError(f"args must hold a `model` of `type` GDLNet or CDLNet, not {kind}")
     gabor = kind == "GDLNet"
     architecture = Architecture(

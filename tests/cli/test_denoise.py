@@ -23,7 +23,9 @@ def pixels(path):
 
 
 def test_no_flags_denoise_report_and_save_the_residual(gdl, picture, photo, tmp_path):
-    status, said, _ = gdl("denoise", picture, "-o", tmp_path / "out.png", "--residual", tmp_path / "r.tif")
+    status, said, _ = gdl(
+        "denoise", picture, "-o", tmp_path / "out.png", "--residual", tmp_path / "r.tif"
+    )
     assert status == 0
     assert float(said.split("σ ")[1].split(",")[0]) == pytest.approx(15, rel=0.1)
     result = pixels(tmp_path / "out.png")
@@ -65,7 +67,9 @@ def test_a_folder_goes_on_past_a_bad_file_and_skips_its_own_output(gdl, picture,
         status, _, errors = gdl("denoise", tmp_path, "-o", tmp_path / "out", "--overwrite")
         assert status == 1
         assert "1 of 3 files failed" in errors and "broken.png" in errors.splitlines()[-1]
-    written = {file.relative_to(tmp_path / "out").as_posix() for file in (tmp_path / "out").rglob("*.*")}
+    written = {
+        file.relative_to(tmp_path / "out").as_posix() for file in (tmp_path / "out").rglob("*.*")
+    }
     assert written == {"in.png", "deep/last.png"}
 
 
@@ -83,7 +87,9 @@ def test_transparency_survives(gdl, photo, tmp_path, mode):
     image = Image.fromarray(np.uint8(255 * np.dstack([noisy(photo, 0.05).clip(0, 1), alpha])))
     (image.quantize() if mode == "P" else image.convert(mode)).save(tmp_path / "in.png")
     gdl("denoise", tmp_path / "in.png", "-o", tmp_path / "out.png")
-    before, after = (np.asarray(Image.open(tmp_path / n).convert("RGBA")) for n in ("in.png", "out.png"))
+    before, after = (
+        np.asarray(Image.open(tmp_path / n).convert("RGBA")) for n in ("in.png", "out.png")
+    )
     np.testing.assert_array_equal(after[..., 3], before[..., 3])
     assert after[..., :3].mean() == pytest.approx(before[..., :3].mean(), abs=1)
 
@@ -95,13 +101,19 @@ def test_a_jpeg_keeps_its_orientation_and_profile_and_sigma_0_its_pixels(gdl, pi
     for name, sigma in (("out.jpg", 15), ("same.jpg", 0)):
         gdl("denoise", tmp_path / "in.jpg", "-o", tmp_path / name, "--sigma", sigma)
         result = Image.open(tmp_path / name)
-        assert (result.size, result.getexif()[274], result.info["icc_profile"]) == ((124, 120), 6, profile)
+        assert (result.size, result.getexif()[274], result.info["icc_profile"]) == (
+            (124, 120),
+            6,
+            profile,
+        )
         assert np.array_equal(result, pixels(tmp_path / "in.jpg")) == (sigma == 0)
 
 
 def test_each_plane_of_a_hyperstack_stays_in_its_place(gdl, tmp_path):
     levels = 1000 * np.arange(1, 13).reshape(2, 3, 2, 1, 1) * np.ones((16, 16))
-    tifffile.imwrite(tmp_path / "in.tif", np.uint16(noisy(levels, 50)), imagej=True, metadata={"axes": "TZCYX"})
+    tifffile.imwrite(
+        tmp_path / "in.tif", np.uint16(noisy(levels, 50)), imagej=True, metadata={"axes": "TZCYX"}
+    )
     assert "12 planes" in gdl("denoise", tmp_path / "in.tif", "-o", tmp_path / "out.tif")[1]
     with tifffile.TiffFile(tmp_path / "out.tif") as file:
         assert file.series[0].axes == "TZCYX"
@@ -119,7 +131,10 @@ def test_every_reference_format_keeps_its_layout(gdl, shared, tmp_path):
 @pytest.mark.parametrize(
     ("code", "unwanted"),
     [
-        ("from gdl_jax.cli import main\ntry: main(['--help'])\nexcept SystemExit: pass", "jax numpy"),
+        (
+            "from gdl_jax.cli import main\ntry: main(['--help'])\nexcept SystemExit: pass",
+            "jax numpy",
+        ),
         ("from gdl_jax import gabor_bank", "flax optax orbax matplotlib PIL scipy"),
         ("from gdl_jax import denoise", "optax orbax matplotlib tensorflow_datasets"),
     ],

@@ -13,7 +13,9 @@ from tests.support import psnr
 @pytest.fixture
 def evaluate(gdl, tmp_path):
     def run(*words):
-        status, table, errors = gdl("evaluate", *words, "--json", tmp_path / "s.json", "--overwrite")
+        status, table, errors = gdl(
+            "evaluate", *words, "--json", tmp_path / "s.json", "--overwrite"
+        )
         assert status == 0, errors
         return table, json.loads((tmp_path / "s.json").read_text())["results"]
 
@@ -28,14 +30,19 @@ def test_scores_follow_the_protocol_and_repeat(evaluate, folder):
     noise = np.random.default_rng([0, 0]).standard_normal(clean.shape, np.float32)
     restored = apply(load("gray"), clean + 25 / 255 * noise, 25 / 255)
     assert first["psnr"] == pytest.approx(psnr(restored, clean), abs=1e-3)
-    assert result["mean"]["psnr"] == pytest.approx(np.mean([row["psnr"] for row in result["images"]]))
+    assert result["mean"]["psnr"] == pytest.approx(
+        np.mean([row["psnr"] for row in result["images"]])
+    )
     assert result["mean"]["noisy_psnr"] == pytest.approx(20.17, abs=0.1)
     assert f"{result['mean']['psnr']:.2f}" in table.strip().splitlines()[-1]
 
 
 @pytest.mark.parametrize("estimator", ["auto", "mad", "pca"])
 def test_an_estimated_sigma_scores_nearly_as_well(evaluate, folder, estimator):
-    true, blind = (evaluate("--data", folder, "--estimator", e)[1][0]["mean"]["psnr"] for e in ("true", estimator))
+    true, blind = (
+        evaluate("--data", folder, "--estimator", e)[1][0]["mean"]["psnr"]
+        for e in ("true", estimator)
+    )
     assert 0 < abs(true - blind) < 0.5
 
 

@@ -12,7 +12,9 @@ def clean(photo):
     return photo[..., 1]
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (5, 7), (33, 47), (1, 300), (47, 33, 1), (5, 7, 3), (9, 9, 5)])
+@pytest.mark.parametrize(
+    "shape", [(1, 1), (5, 7), (33, 47), (1, 300), (47, 33, 1), (5, 7, 3), (9, 9, 5)]
+)
 @pytest.mark.parametrize("sigma", [None, 20])
 def test_small_pictures_keep_their_shape_and_type(shape, sigma):
     image = np.uint8(noisy(np.full(shape, 120), 20))
@@ -69,7 +71,9 @@ def test_units_make_no_difference(clean, dtype, scale, offset, sigma):
     result = denoise(image, sigma and sigma * scale)
     assert result.dtype == image.dtype
     rounding = 0 if image.dtype.kind == "f" else 0.5 / scale
-    np.testing.assert_allclose((np.float64(result) - offset) / scale, denoise(levels, sigma), atol=rounding + 0.01)
+    np.testing.assert_allclose(
+        (np.float64(result) - offset) / scale, denoise(levels, sigma), atol=rounding + 0.01
+    )
 
 
 def test_a_small_twelve_bit_picture_is_not_blanked():

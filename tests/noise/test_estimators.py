@@ -39,8 +39,13 @@ def test_correlated_noise_is_found_along_its_own_axis_and_removed(scene):
 def test_shot_noise_is_found_to_follow_brightness(scene):
     y = np.random.default_rng(0).poisson(100 * scene + 3)
     found = estimate_noise(y)
-    np.testing.assert_allclose(found.sigma * found.gain[1:-1], found.brightness[1:-1] ** 0.5, rtol=0.15)
-    assert psnr(denoise(y * 1.0), 100 * scene + 3) > psnr(denoise(y * 1.0, found.sigma), 100 * scene + 3) + 0.2
+    np.testing.assert_allclose(
+        found.sigma * found.gain[1:-1], found.brightness[1:-1] ** 0.5, rtol=0.15
+    )
+    assert (
+        psnr(denoise(y * 1.0), 100 * scene + 3)
+        > psnr(denoise(y * 1.0, found.sigma), 100 * scene + 3) + 0.2
+    )
 
 
 def test_a_blank_border_does_not_hide_the_noise(scene):
