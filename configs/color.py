@@ -7,10 +7,10 @@ config = Config(
     model=Architecture(
         layers=10, subbands=96, size=7, channels=3, order=2, thresholds="proportional", gated=True
     ),
-    data=Data(crop=32, batch=8),
-    noise=Noise(sigma=(1, 75), skew=1.6, realistic=0.35),
+    data=Data(crop=48, batch=4),
+    noise=Noise(sigma=(1, 75), skew=1.6, realistic=0.5, enlarge=3.5),
     optimizer=Optimizer(rate=0.8, clip=0.01),
-    steps=16_000,
+    steps=14_000,
     checkpoint_every=1000,
     log_every=200,
 )

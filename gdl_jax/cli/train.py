@@ -58,7 +58,8 @@ def run(arguments: argparse.Namespace) -> int:
     from gdl_jax.training.loop import train
 
     # Orbax logs a traceback for each failure that it also raises, and ours is one line.
-    logging.getLogger("absl").setLevel(logging.CRITICAL)
+    for name in ("absl", "asyncio"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     workdir = (arguments.workdir or f"runs/{Path(arguments.config).stem}").rstrip("/")
     outcome = train(config, workdir)
     if outcome.stopped_by:

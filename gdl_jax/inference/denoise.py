@@ -10,7 +10,7 @@ import numpy as np
 
 from gdl_jax.errors import GdlError
 from gdl_jax.images import white_level
-from gdl_jax.inference.tiling import find_residual
+from gdl_jax.inference.scales import two_scale_residual
 from gdl_jax.model.architecture import Model
 from gdl_jax.noise.blind import estimate_noise
 from gdl_jax.noise.model import NoiseModel
@@ -107,7 +107,7 @@ def denoise_in_place(
     noise = _estimate(picture, estimator) if sigma is None else NoiseModel(float(sigma))
     if noise.sigma * strength > 0:
         model = model or _bundled("gray" if picture.shape[2] == 1 else "color")
-        find = _ensemble_residual if ensemble else find_residual
+        find = _ensemble_residual if ensemble else two_scale_residual
         _subtract(plane, find(model, picture, noise.scaled(strength), white), white)
     return noise
 
@@ -135,7 +135,7 @@ def _ensemble_residual(
         if noise.correlation is not None:
             turned = replace(noise, correlation=_turned(noise.correlation, *symmetry))
         view = _turned(total, *symmetry)
-        view += find_residual(model, _turned(picture, *symmetry), turned, white) / 8
+        view += two_scale_residual(model, _turned(picture, *symmetry), turned, white) / 8
     return total
 
 

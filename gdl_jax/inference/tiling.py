@@ -23,6 +23,10 @@ class Span(NamedTuple):
     read: slice
     kept: slice
 
+    @property
+    def kept_in_tile(self) -> slice:
+        return slice(self.kept.start - self.read.start, self.kept.stop - self.read.start)
+
 
 def halo(architecture: Architecture) -> int:
     """The margin past which a tile's edge no longer shows. Influence spreads like a random walk."""
@@ -65,32 +69,31 @@ def _filters(model: Model, transposed: bool) -> Model:
 
 def find_residual(model: Model, picture: np.ndarray, noise: NoiseModel, white: float) -> np.ndarray:
     """What the model removes from an (H, W, C) picture, as float32 in units of `white`."""
-    height, width, channels = picture.shape
-    mean = _mean(picture, per_channel=channels != model.architecture.channels)
+    architecture, channels = model.architecture, picture.shape[2]
+    mean = _mean(picture, per_channel=channels != architecture.channels)
     tile_noise = _tile_noise(noise, channels, float(mean.mean()), white)
-    padded = pad_to_stride(picture, model.architecture.stride)
-    residual = np.empty(padded.shape, np.float32)
-    target = residual
     # A tall picture is a wide one under transposed filters, which halves the shapes to compile.
-    if transposed := height > width:
-        padded, target = padded.swapaxes(0, 1), residual.swapaxes(0, 1)
+    if transposed := picture.shape[0] > picture.shape[1]:
+        picture = picture.swapaxes(0, 1)
         tile_noise = tile_noise._replace(correlation=tile_noise.correlation.swapaxes(0, 1))
     filters = _filters(model, transposed)
-    (rows, row_spans), (columns, column_spans) = (
-        plan(n, model.architecture) for n in padded.shape[:2]
+    # Padding the indices spares a padded copy of the picture.
+    rows, columns = (
+        pad_to_stride(np.arange(side)[:, None, None], architecture.stride)[:, 0, 0]
+        for side in picture.shape[:2]
     )
+    residual = np.empty((len(rows), len(columns), channels), np.float32)
+    (height, row_spans), (width, column_spans) = (plan(n, architecture) for n in residual.shape[:2])
     for down, across in product(row_spans, column_spans):
-        part = _without_holes((padded[down.read, across.read] - mean) / white)
-        tile = np.zeros((rows, columns, channels), np.float32)
-        tile[: part.shape[0], : part.shape[1]] = part
-        found = np.asarray(
-            tile_residual(filters, tile, np.array(part.shape[:2], np.int32), tile_noise)
+        part = _without_holes(
+            (picture[np.ix_(rows[down.read], columns[across.read])] - mean) / white
         )
-        kept = [
-            slice(s.kept.start - s.read.start, s.kept.stop - s.read.start) for s in (down, across)
-        ]
-        target[down.kept, across.kept] = found[tuple(kept)]
-    return crop_from_stride(residual, height, width)
+        tile, extent = np.zeros((height, width, channels), np.float32), part.shape[:2]
+        tile[: extent[0], : extent[1]] = part
+        found = np.asarray(tile_residual(filters, tile, np.array(extent, np.int32), tile_noise))
+        residual[down.kept, across.kept] = found[down.kept_in_tile, across.kept_in_tile]
+    residual = crop_from_stride(residual, *picture.shape[:2])
+    return residual.swapaxes(0, 1) if transposed else residual
 
 
 def _mean(picture: np.ndarray, per_channel: bool) -> np.ndarray:

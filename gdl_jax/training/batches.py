@@ -69,6 +69,13 @@ def _add_noise(clean: Array, noise: Noise, key: Array, reach: int) -> Sample:
     realistic, shaped, uneven = jax.random.bernoulli(
         choice_key, jnp.array([noise.realistic, 0.8, 0.6])
     )
+    if noise.enlarge > 1:
+        zoom = noise.enlarge ** jax.random.uniform(jax.random.fold_in(level_key, 1))
+        scale, shift = jnp.full(2, zoom), jnp.zeros(2)
+        enlarged = jax.image.scale_and_translate(
+            clean, clean.shape, (0, 1), scale, shift, "lanczos3"
+        )
+        clean = jnp.where(realistic & shaped, enlarged, clean)
     shaping = jnp.where(
         realistic & shaped, random_shaping(shaping_key, size, channels), jnp.eye(channels)
     )

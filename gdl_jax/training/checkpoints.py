@@ -1,5 +1,6 @@
 """All of a run's state, saved and restored through Orbax. No other module imports Orbax."""
 
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -77,7 +78,9 @@ class Checkpoints:
             ) from error
 
     def close(self) -> None:
-        self._orbax.close()
+        # Saves are synchronous, so an error here repeats one that `save` has raised.
+        with suppress(OSError, ValueError):
+            self._orbax.close()
 
 
 def _cause(error: Exception) -> str:

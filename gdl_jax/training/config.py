@@ -44,6 +44,7 @@ class Noise:
     sigma: tuple[float, ...] = (20.0, 30.0)  # of 255: one level, or the ends of a range
     skew: float = 1.0  # σ = low + (high − low) · uniform^skew
     realistic: float = 0.0  # the share of crops whose noise is correlated and follows brightness
+    enlarge: float = 1.0  # crops with correlated noise grow up to this much, as lenses blur
     bayer: bool = False  # observe through an RGGB mask
 
     def __post_init__(self) -> None:
@@ -52,6 +53,7 @@ class Noise:
         _require(levels[0] >= 0, f"noise.sigma must not be negative, and is {levels[0]}")
         _require(levels[0] <= levels[-1], f"noise.sigma must run from low to high, not {levels}")
         _require(0 <= self.realistic <= 1, "noise.realistic must be between 0 and 1")
+        _require(self.enlarge >= 1, "noise.enlarge must be at least 1")
         _require_positive(self, "noise.", "skew")
 
 

@@ -3,11 +3,14 @@
 import json
 import os
 import sys
+import time
 from pathlib import Path
 
 import jax
 import numpy as np
-from tensorboardX import SummaryWriter
+from tensorboardX import summary
+from tensorboardX.event_file_writer import EventsWriter
+from tensorboardX.proto.event_pb2 import Event, SessionLog
 from tqdm import tqdm
 
 from gdl_jax.analysis.mosaic import dictionary_mosaic
@@ -24,7 +27,10 @@ class Report:
         self._log = folder / "log.jsonl"
         self._log.touch()
         os.truncate(self._log, min(ledger.log_bytes, self._log.stat().st_size))
-        self._board = SummaryWriter(str(folder / "tensorboard"), purge_step=ledger.step + 1)
+        # SummaryWriter's thread would hide a full disk, and then hang.
+        (folder / "tensorboard").mkdir(exist_ok=True)
+        self._board = EventsWriter(str(folder / "tensorboard" / "events"), f".{os.getpid()}")
+        self._event(ledger.step + 1, session_log=SessionLog(status=SessionLog.START))
         self._scores: dict[str, float] = {}
         self._bar = tqdm(
             total=1.0,
@@ -49,12 +55,15 @@ class Report:
             ledger.log_bytes = file.tell()
         self._scores |= {name: value for name, value in values.items() if name.endswith("_psnr")}
         for name, value in values.items():
-            self._board.add_scalar(name, value, ledger.step)
+            self._event(ledger.step, summary=summary.scalar(name, value))
 
     def show(self, step: int, model: Model, sample: np.ndarray) -> None:
         write_png(self._folder / "sample.png", sample)
         for name, picture in (("sample", sample), ("dictionary", dictionary_mosaic(model))):
-            self._board.add_image(name, picture.clip(0, 1), step, dataformats="HWC")
+            self._event(step, summary=summary.image(name, picture.clip(0, 1), dataformats="HWC"))
+
+    def _event(self, step: int, **content: object) -> None:
+        self._board.write_event(Event(wall_time=time.time(), step=step, **content))
         self._board.flush()
 
     def say(self, message: str) -> None:
