@@ -8,7 +8,7 @@ config = Config(
     data=Data(crop=32, batch=8),
     noise=Noise(sigma=(10, 40)),
     optimizer=Optimizer(rate=1.5),
-    steps=5000,
+    steps=3000,
     checkpoint_every=1000,
     log_every=100,
 )

@@ -32,12 +32,13 @@ class Pool(NamedTuple):
     sigma: Any  # of the noise already in the picture
 
 
-def _planes(source: Source, order: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+def _shuffled(source: Source, rng: np.random.Generator) -> Iterator[tuple[str, np.ndarray]]:
+    order = rng.permutation(len(source.names))
     with ThreadPoolExecutor() as threads:
         for first in range(0, len(order), _DECODED_AT_ONCE):
             indices = order[first : first + _DECODED_AT_ONCE].tolist()
             for index, planes in zip(indices, threads.map(source.load, indices), strict=True):
-                yield from ((source.names[index], plane) for plane in planes)
+                yield from ((source.names[index], planes[i]) for i in rng.permutation(len(planes)))
 
 
 def fill_pool(
@@ -54,8 +55,7 @@ def fill_pool(
     # Pages of an anonymous map cost nothing until written, and CPU devices share it uncopied.
     memory = np.frombuffer(mmap.mmap(-1, 2 * max(1, int(gigabytes * 5e8))), np.uint16)
     rows, used, whole = [], 0, True
-    order = np.random.default_rng(seed).permutation(len(source.names))
-    for name, plane in _planes(source, order):
+    for name, plane in _shuffled(source, np.random.default_rng(seed)):
         height, width, channels = plane.shape
         pixels = memory[: len(memory) // channels * channels].reshape(-1, channels)
         if height * width > len(pixels):

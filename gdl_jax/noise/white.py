@@ -11,7 +11,8 @@ def sigma_mad(picture: np.ndarray) -> float:
     """The median of |HH| over 0.6745, on the finest diagonal band of the bior4.4 wavelet."""
     import pywt
 
-    _, (_, _, diagonal) = pywt.dwt2(picture, "bior4.4", axes=(0, 1))
+    axes = [axis for axis in (0, 1) if picture.shape[axis] > 1] or [0]
+    diagonal = pywt.dwtn(picture, "bior4.4", axes=axes)["d" * len(axes)]
     finite = diagonal[np.isfinite(diagonal)]
     return float(np.median(np.abs(finite)) / 0.6745) if finite.size else 0.0
 

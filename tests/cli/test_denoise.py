@@ -120,7 +120,8 @@ def test_each_plane_of_a_hyperstack_stays_in_its_place(gdl, tmp_path):
         assert np.sqrt(np.mean((file.asarray() - levels) ** 2)) < 25
 
 
-def test_every_reference_format_keeps_its_layout(gdl, shared, tmp_path):
+def test_every_reference_format_keeps_its_layout(gdl, shared, tmp_path, monkeypatch):
+    monkeypatch.setattr("gdl_jax.inference.tiling.SIDES", (192,))  # one shape to compile
     save(small_model(thresholds="proportional"), tmp_path / "m.npz")
     source = shared / "images/formats"
     assert gdl("denoise", source, "-o", tmp_path / "out", "--model", tmp_path / "m.npz")[0] == 0

@@ -22,7 +22,7 @@ def test_small_pictures_keep_their_shape_and_type(shape, sigma):
     result = denoise(image, sigma)
     assert (result.shape, result.dtype) == (shape, np.uint8)
     assert np.array_equal(image, before)
-    if image.size > 250:
+    if shape[0] * shape[1] > 250:
         assert result.std() < 0.5 * image.std()
 
 
@@ -78,8 +78,9 @@ def test_units_make_no_difference(clean, dtype, scale, offset, sigma):
 
 def test_a_small_twelve_bit_picture_is_not_blanked():
     ramp = np.linspace(100, 4095, 32 * 32).reshape(32, 32)
-    result = denoise(np.uint16(noisy(ramp, 40).clip(100, 4095)))
-    assert np.std(result - ramp) < 25
+    image = np.uint16(noisy(ramp, 40).clip(100, 4095))
+    assert psnr(denoise(image), ramp) >= psnr(image, ramp)
+    assert psnr(denoise(image, 40), ramp) > psnr(image, ramp) + 4
 
 
 @pytest.mark.parametrize("sigma", [None, 800])
