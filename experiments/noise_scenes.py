@@ -51,6 +51,11 @@ def _scene(rng: np.random.Generator, photo: Image.Image) -> np.ndarray:
     if rng.random() < 0.15:
         photo = photo.filter(ImageFilter.UnsharpMask(0.8, int(rng.uniform(30, 120)), 0))
     scene = np.atleast_3d(np.asarray(photo, np.float32)) / 255
+    if rng.random() < 0.04:  # ramps and slow waves, as in test charts
+        phase = np.tensordot(rng.normal(size=2), np.indices(scene.shape[:2]), 1) / max(scene.shape)
+        wave = np.sin(phase * _log_uniform(rng, 0.1, 12) + rng.uniform(0, 6))[..., None]
+        wave = (wave - wave.min()) / (np.ptp(wave) + 1e-9)
+        return (0.1 + wave * rng.uniform(0, 0.9, scene.shape[2])).astype(np.float32)
     if rng.random() < 0.02:  # graphics
         return np.round(scene * 3) / 3
     if scene.shape[2] == 1 and rng.random() < (0.5 if zoom > 1 else 0.1):  # bright things on black
@@ -93,6 +98,18 @@ def camera_noise(rng: np.random.Generator, clean: np.ndarray) -> np.ndarray:
     return noise / noise.std()
 
 
+def _left_by_noise_reduction(
+    rng: np.random.Generator, clean: np.ndarray, sigma: float
+) -> np.ndarray:
+    """A gain for each block. Cameras smooth flat areas most, so those show less than the mean."""
+    detail = clean.mean(-1).reshape(_GRID, blocks.BLOCK, _GRID, blocks.BLOCK).std((1, 3))
+    spared = max(0, rng.uniform(-0.4, 1.6)) if clean.shape[2] == 3 else max(0, rng.uniform(-1, 1))
+    gain = 1 + spared * detail / (detail + sigma)
+    gain *= np.exp(rng.normal(size=gain.shape) * max(0, rng.uniform(-0.1, 0.15)))
+    gain /= np.sqrt(np.mean(gain**2))
+    return gain.repeat(blocks.BLOCK, 0).repeat(blocks.BLOCK, 1)[..., None]
+
+
 def _spoil(rng: np.random.Generator, clean: np.ndarray) -> tuple[np.ndarray, bool, bool]:
     """The noisy picture, and whether its noise is white, and even."""
     kind = rng.choice(list(_KINDS), p=list(_KINDS.values()))
@@ -109,17 +126,18 @@ def _spoil(rng: np.random.Generator, clean: np.ndarray) -> tuple[np.ndarray, boo
     elif kind == "photons":
         photons = _log_uniform(rng, 8, 3000)
         noisy = (rng.poisson(clean * photons) + noise * _log_uniform(rng, 0.05, 4)) / photons
-    elif kind == "camera":
-        noisy = clean + camera_noise(rng, clean) * _log_uniform(rng, 2, 16) / 255
     else:
-        # In-camera noise reduction leaves heavy tails, and patches with more and with less.
-        noise = noise * np.abs(noise) ** max(0, rng.uniform(-0.5, 0.5))
-        noise = np.asarray(_shaped(rng.integers(2**31), noise / noise.std()))
-        patches = np.exp(rng.normal(size=(_GRID, _GRID, 1)) * max(0, rng.uniform(-0.1, 0.15)))
-        noise = noise * patches.astype(np.float32).repeat(blocks.BLOCK, 0).repeat(blocks.BLOCK, 1)
-        if not even:
-            noise = noise * np.asarray(_gain(rng.integers(2**31), clean.mean(-1, keepdims=True)))
-        noisy = clean + noise * _log_uniform(rng, 2, 25) / 255
+        if kind == "camera":
+            noise = camera_noise(rng, clean)
+        else:
+            noise = noise * np.abs(noise) ** max(0, rng.uniform(-0.5, 0.5))  # heavy tails
+            noise = np.asarray(_shaped(rng.integers(2**31), noise / noise.std()))
+            if not even:
+                noise = noise * np.asarray(
+                    _gain(rng.integers(2**31), clean.mean(-1, keepdims=True))
+                )
+        sigma = _log_uniform(rng, 2, 16 if kind == "camera" else 25) / 255
+        noisy = clean + sigma * noise * _left_by_noise_reduction(rng, clean, sigma)
     if kind != "white" and rng.random() < 0.25:
         return noisy.astype(np.float32), white, even
     even = even and np.mean((noisy < 0) | (noisy > 1)) < 0.02

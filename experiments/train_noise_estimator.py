@@ -21,7 +21,7 @@ from gdl_jax.noise import blocks, estimator
 
 _BATCH = 32
 # Under a half, so that the estimate falls short when the picture leaves room for doubt.
-_QUANTILE = 0.42
+_QUANTILE = 0.45
 
 
 def make_examples(count: int) -> Examples:
@@ -42,10 +42,11 @@ def example_loss(weights: dict[str, Array], example: Examples) -> Array:
     estimate = (knots @ gain)[:, None] * variance
 
     def miss(summarise: Callable[[Array], Array]) -> Array:
-        error = jnp.log(
-            (summarise(estimate) + example.faint) / (summarise(energies) + example.faint)
-        )
-        return jnp.where(error > 0, 1 - _QUANTILE, -_QUANTILE) * error
+        found, true = summarise(estimate), summarise(energies)
+        over = jax.nn.relu(jnp.log((found + example.faint) / (true + example.faint)))
+        # With no floor under the estimate, so that one that has collapsed to 0 is pulled back.
+        under = jax.nn.relu(jnp.log(true + 1e-20) - jnp.log(found + 1e-20))
+        return (1 - _QUANTILE) * over + _QUANTILE * under * true / (true + example.faint)
 
     mass = knots.sum(0)
     by_band = miss(lambda v: v.mean(0)) @ (blocks.BAND_SHARES + 1 / blocks.BANDS) / 2

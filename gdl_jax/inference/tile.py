@@ -1,11 +1,12 @@
 """The compiled work on one tile. White noise and real noise take the same path."""
 
+from functools import partial, reduce
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 
 from gdl_jax.model.apply import on_code_grid
 from gdl_jax.model.architecture import Model
@@ -28,54 +29,54 @@ def tile_residual(filters: Model, tile: Array, extent: Array, noise: TileNoise) 
     Only its first `extent` rows and columns hold picture. Keeping codes and residuals at 0 beyond
     them gives exactly the result for a picture of that size, without compiling for the size.
     """
-    stride, channels = filters.architecture.stride, tile.shape[-1]
-    rows, columns = (
-        jnp.arange(side) < limit for side, limit in zip(tile.shape, extent, strict=False)
-    )
-    inside = (rows[:, None] & columns).astype(tile.dtype)
-    y = jnp.moveaxis(tile, -1, 0)
-
-    def local_mean(plane: Array, size: int) -> Array:
-        return _box_sum(plane * inside, size) / jnp.maximum(_box_sum(inside, size), 1)
-
-    sigma = jnp.interp(local_mean(y.mean(0), 5), noise.brightness, noise.sigma)
+    architecture, y = filters.architecture, jnp.moveaxis(tile, -1, 0)
+    rows, columns = jnp.indices(y.shape[1:], sparse=True)
+    inside = ((rows < extent[0]) & (columns < extent[1])).astype(y.dtype)
+    sigma = jnp.interp(_local_mean(y.mean(0), inside, 5), noise.brightness, noise.sigma)
     seen = Observation(
         y[:, None],
-        on_code_grid(sigma[None], stride),
+        on_code_grid(sigma[None], architecture.stride),
         jnp.asarray(noise.correlation)[None],
         mask=inside,
-        support=inside[::stride, ::stride],
+        support=inside[:: architecture.stride, :: architecture.stride],
     )
-    if channels == filters.architecture.channels:
+    if len(y) == architecture.channels:
         residual = y - unroll(filters, seen).picture[:, 0]
-    else:  # a gray model takes the opponent channels as three pictures
-        basis, exact = colour_basis(channels), lax.Precision.HIGHEST
-        seen = seen._replace(
-            y=jnp.einsum("oc,chw->ohw", basis, y, precision=exact)[None],
-            correlation=jnp.einsum("ijcd,oc,od->oij", noise.correlation, basis, basis)[
-                ..., None, None
-            ],
-        )
-        restored = unroll(filters, seen).picture[0]
-        residual = y - jnp.einsum("oc,ohw->chw", basis, restored, precision=exact)
-    if filters.architecture.thresholds == "proportional":
-        # Such a model runs at any contrast, and where the noise is tiny or absent its own small
-        # errors could exceed it. So remove no more than noise could explain.
-        roughness = sum(
-            jnp.diff(y, axis=axis, prepend=lax.slice_in_dim(y, 0, 1, axis=axis)) ** 2
-            for axis in (1, 2)
-        )
-        explained = jnp.minimum(
-            4 * local_mean(sigma**2, 9), 100 * local_mean(jnp.mean(roughness, 0), 9)
-        )
-        residual *= jnp.minimum(1, explained / (local_mean(jnp.mean(residual**2, 0), 9) + 1e-30))
+    else:
+        residual = y - _by_opponent_channel(filters, seen)
+    if architecture.thresholds == "proportional":
+        residual *= _share_explained(residual, y, sigma, inside)
     return jnp.moveaxis(residual, 0, -1)
+
+
+def _by_opponent_channel(filters: Model, seen: Observation) -> Array:
+    """A gray model's (C, H, W) result for one colour picture, taken as C gray ones."""
+    basis, einsum = colour_basis(len(seen.y)), partial(jnp.einsum, precision="highest")
+    correlation = einsum("nijcd,oc,od->oij", seen.correlation, basis, basis)[..., None, None]
+    seen = seen._replace(y=einsum("oc,cnhw->nohw", basis, seen.y), correlation=correlation)
+    return einsum("oc,nohw->chw", basis, unroll(filters, seen).picture)
+
+
+def _share_explained(residual: Array, y: Array, sigma: Array, inside: Array) -> Array:
+    """How much of the residual noise could account for, from 0 to 1.
+
+    A scale-equivariant model runs at any contrast, so where noise is tiny, or absent as in a
+    constant area, its own small errors could be all that it removes.
+    """
+    down, across = jnp.diff(y, axis=1, prepend=y[:, :1]), jnp.diff(y, axis=2, prepend=y[:, :, :1])
+    variance, roughness, removed = (
+        _local_mean(plane, inside, 9)
+        for plane in (sigma**2, (down**2 + across**2).mean(0), (residual**2).mean(0))
+    )
+    return jnp.minimum(1, jnp.minimum(4 * variance, 100 * roughness) / (removed + 1e-30))
+
+
+def _local_mean(plane: Array, inside: Array, size: int) -> Array:
+    return _box_sum(plane * inside, size) / jnp.maximum(_box_sum(inside, size), 1)
 
 
 def _box_sum(plane: Array, size: int) -> Array:
     for _ in range(2):
         padded = jnp.pad(plane, ((size // 2, size // 2), (0, 0)))
-        plane = sum(
-            (padded[shift : shift + len(plane)] for shift in range(1, size)), padded[: len(plane)]
-        ).T
+        plane = reduce(jnp.add, (padded[shift : shift + len(plane)] for shift in range(size))).T
     return plane

@@ -30,8 +30,8 @@ class Span(NamedTuple):
 
 def halo(architecture: Architecture) -> int:
     """The margin past which a tile's edge no longer shows. Influence spreads like a random walk."""
-    reach = architecture.size // 2 * min(2 * architecture.layers, 3.5 * architecture.layers**0.5)
-    return _round_up(reach + 4, architecture.stride)
+    reach = 2 * (architecture.size // 2) * architecture.layers**0.5
+    return _round_up(reach + 10, architecture.stride)
 
 
 def _round_up(length: float, stride: int) -> int:

@@ -3,6 +3,7 @@
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import jax
 import numpy as np
@@ -16,7 +17,7 @@ from gdl_jax.noise.white import sigma_mad
 REACH = 12  # the longest lag of an estimated correlation
 _BLOCK_COUNTS = (128, 1024)  # the two compiled sizes
 _GRID = 32
-_predict = jax.jit(jax.vmap(estimator.predict, (None, 0)))
+_network = jax.jit(jax.vmap(estimator.predict, (None, 0)))
 
 
 @cache
@@ -35,10 +36,12 @@ def estimate_noise(picture: np.ndarray) -> NoiseModel:
     if not len(picked):
         return NoiseModel(0.0)
     described = blocks.describe(picked)
-    count = min(size for size in _BLOCK_COUNTS if size >= len(picked))
-    features = estimator.inputs(described)[:, np.arange(count) % len(picked)]
-    variances, gains, odds = jax.device_get(_predict(_weights(), features))
-    variances = variances * described.unit[:, None]
+    variances, gains, odds = _predict(described)
+    if len(variances) == 3:
+        # Cameras smooth colour noise away, and the grain that remains then passes for texture.
+        alone = _predict(described._replace(spectra=described.spectra[:1], unit=described.unit[:1]))
+        if (alone.variance[0] - 2 * variances[0]) @ blocks.BAND_SHARES > 0:
+            variances[:1], gains[:1], odds[:1] = alone
     totals = variances @ blocks.BAND_SHARES
     # The brightness axis decides for all, since one gain serves every colour.
     white, even = (odds[:, 0] > 0).all(), odds[0, 1] > 0
@@ -48,6 +51,15 @@ def estimate_noise(picture: np.ndarray) -> NoiseModel:
     if not even:
         brightness, gain = _gain_curve(described, gains[0])
     return NoiseModel(float(np.sqrt(totals.mean())), correlation, brightness, gain)
+
+
+def _predict(described: blocks.Blocks) -> Any:
+    """A Prediction of NumPy arrays with a row for each channel, in the picture's units."""
+    picked = len(described.context)
+    count = min(size for size in _BLOCK_COUNTS if size >= picked)
+    features = estimator.inputs(described)[:, np.arange(count) % picked]
+    found = jax.tree.map(np.array, _network(_weights(), features))
+    return found._replace(variance=found.variance * described.unit[:, None])
 
 
 def _correlation(variances: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ BLOCK = 16
 BAND_EDGES = (0, 1, 2, 4, 7, 11, 16)  # of DCT index, along each axis
 BANDS = (len(BAND_EDGES) - 1) ** 2
 BAND_SHARES = np.outer(np.diff(BAND_EDGES), np.diff(BAND_EDGES)).ravel() / BLOCK**2
+FINE = 14  # the bands from this one on hold mostly fine detail
 KNOTS = 6  # brightness levels at which the gain is estimated
 ENOUGH_BLOCKS = 128
 
@@ -83,7 +84,7 @@ def describe(blocks: np.ndarray) -> Blocks:
     energies = np.concatenate([bands, _evenness(planes)], axis=-1)
     # The floor keeps channels with nothing in them, such as a gray picture's colour, finite.
     unit = np.quantile(
-        bands[..., 1:].mean(-1) ** 0.25 * bands[..., 14:].mean(-1) ** 0.75, 0.25, axis=1
+        bands[..., 1:].mean(-1) ** 0.25 * bands[..., FINE:].mean(-1) ** 0.75, 0.25, axis=1
     )
     unit = np.maximum(unit, 1e-4 * unit.max() + 1e-14)
     spread = max(float(np.ptp(means)), 1e-6)

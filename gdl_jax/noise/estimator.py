@@ -6,14 +6,17 @@ gain. It sees one opponent channel at a time, beside another for context.
 """
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.nn import relu
 
-from gdl_jax.noise.blocks import BANDS, KNOTS, Blocks
+from gdl_jax.noise.blocks import BANDS, FINE, KNOTS, Blocks
 
+Weights = Mapping[str, Array]
 _SPECTRUM = BANDS + 12
 _WIDTH, _HEADS, _HEAD_WIDTH = 48, 3, 160
 LAYERS = {
@@ -45,51 +48,50 @@ def inputs(blocks: Blocks) -> np.ndarray:
 def knot_weights(features: Array) -> Array:
     """(..., N, KNOTS): how each block's brightness interpolates between the knots."""
     brightness = features[..., 2 * _SPECTRUM, None]
-    return jax.nn.relu(1 - jnp.abs(brightness * (KNOTS - 1) - jnp.arange(KNOTS)))
+    return relu(1 - jnp.abs(brightness * (KNOTS - 1) - jnp.arange(KNOTS)))
 
 
-def predict(weights: Mapping[str, Array], features: Array) -> tuple[Array, Array, Array]:
-    """From one channel's (N, features): the noise variance by band, over the channel's unit; its
-    gain by knot, of mean 1 over the blocks; and the log odds that it is white, and even."""
+class Prediction(NamedTuple):
+    variance: Array  # by band, over the channel's unit
+    gain: Array  # of that variance, by knot; its mean over the blocks is 1
+    odds: Array  # log odds that the noise is white, and that it is even
 
-    def dense(name: str, x: Array) -> Array:
-        return jnp.matmul(x, weights[name][1:], precision="highest") + weights[name][0]
 
-    relu = jax.nn.relu
+def predict(weights: Weights, features: Array) -> Prediction:
+    """The noise in one channel, from its (N, features)."""
     bands, knots = features[:, :BANDS], knot_weights(features)
-    h = relu(
-        dense("embed", features * jnp.where(jnp.arange(features.shape[1]) < 2 * _SPECTRUM, 0.4, 1))
-    )
-    first = jax.nn.softmax(2 * h[:, 0]) @ h
-    h = h + relu(
-        h @ weights["compare"][1 : 1 + _WIDTH]
-        + first @ weights["compare"][1 + _WIDTH :]
-        + weights["compare"][0]
-    )
-    h = h + relu(dense("refine", h))
-    scores = dense("attend", h)
+    blocks = _compare_blocks(weights, features)
+
+    # Pool the blocks that look like noise: over the whole picture, and at each brightness.
+    scores = _dense(weights["attend"], blocks)
     attention = jax.nn.softmax(scores[:, :_HEADS], axis=0).T
-    pooled_bands = attention @ bands
+    shown = attention @ bands
     trust = knots * jax.nn.softmax(scores[:, _HEADS])[:, None]
     mass = trust.sum(0)
-    local = (
-        jnp.stack([scores[:, -1], scores[:, -2] + bands[:, 14:].mean(1)]) @ trust / (mass + 1e-3)
-    )
-    summary = [
-        (attention @ h).ravel(),
-        0.4 * pooled_bands.ravel(),
-        local.ravel(),
-        jnp.sqrt(mass + 1e-6),
-    ]
-    g = relu(dense("pool", jnp.concatenate(summary)))
-    g = g + relu(dense("think", g))
-    offset, reliance, gain, (level, *odds) = jnp.split(
-        dense("answer", g), np.cumsum([BANDS, BANDS, KNOTS])
-    )
-    # Each band leans between what the trusted blocks show there and their overall fine level.
-    shown, fine = pooled_bands[0], pooled_bands[0, 14:].mean()
-    variance = jnp.exp(
-        jnp.minimum(fine + jax.nn.sigmoid(reliance) * (shown - fine) + offset + level, 12)
-    )
+    levels = jnp.stack([scores[:, -1], scores[:, -2] + bands[:, FINE:].mean(1)])
+    parts = [attention @ blocks, 0.4 * shown, levels @ trust / (mass + 1e-3), jnp.sqrt(mass + 1e-6)]
+
+    summary = relu(_dense(weights["pool"], jnp.concatenate([part.ravel() for part in parts])))
+    summary += relu(_dense(weights["think"], summary))
+    answer = _dense(weights["answer"], summary)
+    offset, reliance, gain, level, odds = jnp.split(answer, np.cumsum([BANDS, BANDS, KNOTS, 1]))
+    # Each band leans between what the trusted blocks show there and their level of fine detail.
+    fine = shown[0, FINE:].mean()
+    log_variance = fine + jax.nn.sigmoid(reliance) * (shown[0] - fine) + offset + level
     gain = jax.nn.softmax(gain)
-    return variance, gain / (knots @ gain).mean(), jnp.stack(odds)
+    return Prediction(jnp.exp(jnp.minimum(log_variance, 12)), gain / (knots @ gain).mean(), odds)
+
+
+def _compare_blocks(weights: Weights, features: Array) -> Array:
+    """Describe each block, in the light of a weighted mean of all of them."""
+    scale = jnp.where(jnp.arange(features.shape[1]) < 2 * _SPECTRUM, 0.4, 1)
+    blocks = relu(_dense(weights["embed"], scale * features))
+    typical = jax.nn.softmax(2 * blocks[:, 0]) @ blocks
+    own, shared = jnp.split(weights["compare"], [1 + _WIDTH])
+    blocks += relu(_dense(own, blocks) + typical @ shared)
+    return blocks + relu(_dense(weights["refine"], blocks))
+
+
+def _dense(layer: Array, x: Array) -> Array:
+    """The first row of a layer is its bias."""
+    return jnp.matmul(x, layer[1:], precision="highest") + layer[0]

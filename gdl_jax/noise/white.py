@@ -50,6 +50,6 @@ def _channel_pca(plane: np.ndarray) -> float:
 
 
 def _smallest_variance(patches: np.ndarray) -> float:
-    """The least eigenvalue, corrected for how far below σ² it falls in a finite sample."""
+    """The least eigenvalue, raised since in a finite sample it falls below σ²."""
     least = max(np.linalg.eigvalsh(np.cov(patches, rowvar=False))[0], 0.0)
-    return least / (1 - np.sqrt(patches.shape[1] / len(patches))) ** 2
+    return least / (1 - np.sqrt(patches.shape[1] / len(patches)))

@@ -9,7 +9,7 @@ from jax.sharding import Mesh
 
 from gdl_jax.data.pool import Pool, fill_pool
 from gdl_jax.data.sources import open_source
-from gdl_jax.noise.white import sigma_pca
+from gdl_jax.noise.blind import estimate_noise
 from gdl_jax.training.config import Config
 from gdl_jax.training.devices import replicate
 
@@ -56,7 +56,7 @@ class Feed:
         config, data = self._config, self._config.data
 
         def noise_level(plane: np.ndarray) -> float:
-            return sigma_pca(plane) if data.sigma is None else data.sigma / 255
+            return estimate_noise(plane).sigma if data.sigma is None else data.sigma / 255
 
         level = noise_level if config.supervision == "sure" else None
         return fill_pool(self._source, (config.seed, number), data.memory_gb, data.crop, level)

@@ -8,8 +8,9 @@ from gdl_jax.model.architecture import Model
 from gdl_jax.training.batches import Sample
 from gdl_jax.training.config import Config
 
-# In σ. A true derivative would miss how thresholds move codes in and out of the support.
-_PROBE_STEP = 0.2
+# In σ. Smaller steps give noisier gradients, and a true derivative would miss how thresholds move
+# codes in and out of the support.
+_PROBE_STEP = 0.4
 
 
 def _restore(config: Config, model: Model, batch: Sample) -> Array:
@@ -30,14 +31,17 @@ def squared_errors(config: Config, model: Model, batch: Sample) -> tuple[Array, 
     restored = _restore(config, model, batch)
     if batch.clean is not None:
         return jnp.mean((restored - batch.clean) ** 2, axis=(1, 2, 3)), restored
-    # Monte-Carlo SURE: ‖y − f(y)‖²/N + 2σ² div f(y)/N − σ².
+    # Monte-Carlo SURE: ‖y − f‖²/N + 2σ² div f/N − σ². Taking both terms at the probed picture
+    # makes it unbiased for any step, as the error at that picture's slightly higher σ.
     assert batch.probe is not None
     sigma = batch.sigma[:, None, None, None]
-    moved = _restore(
-        config, model, batch._replace(noisy=batch.noisy + _PROBE_STEP * sigma * batch.probe)
+    probed = batch._replace(
+        noisy=batch.noisy + _PROBE_STEP * sigma * batch.probe,
+        sigma=batch.sigma * (1 + _PROBE_STEP**2) ** 0.5,
     )
+    moved = _restore(config, model, probed)
     divergence = batch.probe * (moved - restored) * sigma / _PROBE_STEP
-    risk = (restored - batch.noisy) ** 2 + 2 * divergence - sigma**2
+    risk = (moved - batch.noisy) ** 2 + 2 * divergence - sigma**2
     return jnp.mean(risk, axis=(1, 2, 3)), restored
 
 
