@@ -9,7 +9,8 @@ from gdl_jax.model.architecture import Model
 from gdl_jax.noise.model import NoiseModel
 
 # Halving leaves white noise a quarter of its variance, and blotches nearly all of theirs.
-_BLOTCHY = 0.5
+_BLOTCHY = 0.33
+_COARSE_SHARE = 0.7  # the two passes err differently, so a blend beats either
 _SMALLEST_SIDE = 32
 
 
@@ -26,7 +27,7 @@ def two_scale_residual(
         return residual
     change = find_residual(model, _halved(picture), replace(noise, correlation=coarse), white)
     change -= _halved(residual)
-    _add_doubled(residual, change)
+    _add_doubled(residual, _COARSE_SHARE * change)
     return residual
 
 
