@@ -20,6 +20,8 @@ from gdl_jax.weights.file import load
 Estimator = Literal["auto", "mad", "pca"]
 ModelLike = Model | str | os.PathLike[str] | None
 _bundled = cache(load)
+# Of a picture's range. Below it `color` loses more fine colour detail than it removes noise.
+_FAINT = 0.01
 
 
 def denoise(
@@ -97,8 +99,8 @@ def denoise_in_place(
     limits = _finite_range(picture)
     if limits[0] == limits[1]:
         return NoiseModel(sigma or 0.0)
-    white = white_level(limits)
-    if sigma is not None and sigma > max(white, float(limits[1]) - float(limits[0])):
+    white, span = white_level(limits), float(limits[1]) - float(limits[0])
+    if sigma is not None and sigma > max(white, span):
         raise GdlError(
             f"sigma {sigma:g} is more than the picture's whole range, {limits[0]:g} to "
             f"{limits[1]:g}; give it in the picture's own units, where {sigma:g} of 255 is "
@@ -106,7 +108,8 @@ def denoise_in_place(
         )
     noise = _estimate(picture, estimator) if sigma is None else NoiseModel(float(sigma))
     if noise.sigma * strength > 0:
-        model = model or _bundled("gray" if picture.shape[2] == 1 else "color")
+        faint = noise.sigma * strength < _FAINT * span
+        model = model or _bundled("gray" if picture.shape[2] == 1 or faint else "color")
         find = _ensemble_residual if ensemble else two_scale_residual
         _subtract(plane, find(model, picture, noise.scaled(strength), white), white)
     return noise
