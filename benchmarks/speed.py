@@ -12,7 +12,7 @@ import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -130,9 +130,9 @@ def measure(case: Callable[[], float]) -> tuple[float, float]:
 
 
 def compare(
-    name: str, baseline: Callable[[], float], forms: dict[str, Callable[[], float]]
-) -> Iterator[dict[str, Any]]:
-    """Print and yield a row for each of our forms, beside the baseline."""
+    name: str, baseline: Callable[[], float], forms: Mapping[str, Callable[[], float]]
+) -> None:
+    """Print a row for each of our forms, beside the baseline."""
     theirs, their_memory = measure(baseline)
     for form, case in forms.items():
         ours, memory = measure(case)
@@ -141,18 +141,6 @@ def compare(
             f"{their_memory:4.1f} GB   {theirs / ours:4.1f}x",
             flush=True,
         )
-        yield {"case": name, "form": form, "seconds": ours, "gb": memory, "baseline": theirs}
-
-
-def compare_network(
-    what: str, forms: dict[str, dict[str, str]], overrides: dict[str, str]
-) -> Iterator[dict[str, Any]]:
-    """MoG 3 `inference` or `training`, in forms given as config overrides."""
-    ours = jax_training if what == "training" else jax_inference
-    cases: dict[str, Callable[[], float]] = {
-        name: partial(ours, overrides | form) for name, form in forms.items()
-    }
-    return compare(f"MoG 3 {what}", partial(torch_network, overrides, what == "training"), cases)
 
 
 def main() -> None:
@@ -161,16 +149,18 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--loop", action="store_true", help="also time the Python loop of layers")
     arguments = parser.parse_args()
-    forms: dict[str, dict[str, str]] = {"scan": {}} | (
-        {"loop": {"scan": "false"}} if arguments.loop else {}
-    )
+    forms = {"scan": {}, "loop": {"scan": "false"}} if arguments.loop else {"scan": {}}
     for what in arguments.only:
-        if what != "denoise":
-            list(compare_network(what, forms, {}))
-            continue
-        for size in ((321, 481), (900, 1300)):
-            ours: dict[str, Callable[[], float]] = {"beside DnCNN": partial(jax_denoise, *size)}
-            list(compare(f"denoise {size[1]}×{size[0]}", partial(torch_dncnn, *size), ours))
+        if what == "denoise":
+            for size in ((321, 481), (900, 1300)):
+                name = f"denoise {size[1]}×{size[0]}"
+                compare(
+                    name, partial(torch_dncnn, *size), {"beside DnCNN": partial(jax_denoise, *size)}
+                )
+        else:
+            ours = jax_training if what == "training" else jax_inference
+            cases = {name: partial(ours, form) for name, form in forms.items()}
+            compare(f"MoG 3 {what}", partial(torch_network, {}, what == "training"), cases)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ import numpy as np
 
 from gdl_jax.errors import GdlError
 from gdl_jax.images import white_level
+from gdl_jax.images.picture import Page
 from gdl_jax.inference.scales import two_scale_residual
 from gdl_jax.model.architecture import Model
 from gdl_jax.noise.blind import estimate_noise
@@ -58,13 +59,11 @@ def denoise(
     model = load(model) if isinstance(model, str | os.PathLike) else model
     result = image.copy()
     samples = np.atleast_3d(result)
-    channels = samples.shape[2]
-    planes = (
-        [slice(0, 3)]
-        if channels in (3, 4)
-        else [slice(c, c + 1) for c in range(1 if channels == 2 else channels)]
-    )
-    for plane in planes:
+    height, width, channels = samples.shape
+    page = Page.plain(height, width, channels, samples.dtype)
+    if channels > 4:
+        page = replace(page, colour="gray", extras=0)
+    for plane in page.planes:
         denoise_in_place(samples[..., plane], sigma, model, strength, estimator, ensemble)
     return result
 

@@ -1,4 +1,4 @@
-"""Adam with a rate for each kind of parameter, its schedule, and the constraints on weights."""
+"""Adam with a rate for each kind of parameter, and its schedule."""
 
 from dataclasses import replace
 
