@@ -18,7 +18,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from benchmarks import speed
+from benchmarks import cases, peers, timing
 from gdl_jax.atomic import atomic_path
 
 FORMS = {
@@ -42,10 +42,10 @@ def stages(golden: Path | None, overrides: dict[str, str]) -> dict[str, Callable
     found: dict[str, Callable[[], float]] = {}
     if golden:
         found["golden error"] = partial(golden_error, golden)
-    for what, ours in (("training", speed.jax_training), ("inference", speed.jax_inference)):
+    for what, ours in (("training", cases.training), ("inference", cases.inference)):
         if find_spec("torch"):
             found[f"{what} seconds, PyTorch"] = partial(
-                speed.torch_network, overrides, what == "training"
+                peers.torch_network, overrides, what == "training"
             )
         for name, form in FORMS.items():
             found[f"{what} seconds, {name}"] = partial(ours, overrides | form)
@@ -54,7 +54,7 @@ def stages(golden: Path | None, overrides: dict[str, str]) -> dict[str, Callable
 
 def train_until(deadline: float, flags: list[str]) -> bool:
     """Train, pausing at the deadline, and say whether the run finished."""
-    with subprocess.Popen([sys.executable, speed.ROOT / "train.py", *flags]) as process:
+    with subprocess.Popen([sys.executable, timing.ROOT / "train.py", *flags]) as process:
         try:
             process.wait(deadline - time.monotonic())
         except subprocess.TimeoutExpired:
@@ -96,12 +96,12 @@ def main() -> None:
             start = time.monotonic()
             if start + 2 * longest > deadline:
                 return
-            note(name, speed.measure(stage)[0])
+            note(name, timing.measure(stage)[0])
             longest = max(longest, time.monotonic() - start)
         if not results.get("golden error", 0) < 1e-4:
             sys.exit("The golden vectors do not match on this device.")
     flags = [
-        f"--config={speed.ROOT}/configs/{arguments.config}.py",
+        f"--config={timing.ROOT}/configs/{arguments.config}.py",
         f"--workdir={arguments.out / arguments.config}",
         *(f"--config.{name}={value}" for name, value in overrides.items()),
     ]

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import tifffile
 
-from benchmarks.speed import measure
+from benchmarks.timing import measure
 from gdl_jax.cli import main as gdl
 
 

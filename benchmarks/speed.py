@@ -1,166 +1,144 @@
-"""Time gdl-jax beside plain PyTorch on this machine, each case in a process of its own.
+"""Time everything that a user calls, beside its peer, and print a Markdown table.
 
-python -m benchmarks.speed [--only inference training denoise] [--loop]
+python -m benchmarks.speed [--only PART ...] [--loop]
 """
 
 import argparse
-import io
-import json
-import multiprocessing
-import resource
-import shutil
-import sys
-import tempfile
-import time
-from collections.abc import Callable, Mapping
-from concurrent.futures import ProcessPoolExecutor
-from functools import partial
-from pathlib import Path
-from statistics import median
-from typing import Any
+import math
+import os
+import platform
+from collections.abc import Iterator
+from functools import cache, partial
+from importlib.metadata import version
+from typing import NamedTuple
 
 import numpy as np
 
-ROOT = Path(__file__).parent.parent
-PICTURE = (322, 482)  # a BSD68 picture, padded to the stride
+from benchmarks import cases, peers
+from benchmarks.cases import PICTURE, Shape
+from benchmarks.timing import Case, measure
+
+_PRODUCT_SIDE = 2048
 
 
-def seconds(function: Callable[[], Any], repeats: int) -> float:
-    """The median over `repeats` calls, after one that warms up."""
-    times = []
-    for _ in range(repeats + 1):
-        start = time.perf_counter()
-        function()
-        times.append(time.perf_counter() - start)
-    return median(times[1:])
+class Row(NamedTuple):
+    name: str
+    ours: Case
+    flops: float = 0  # in the network's matrix products
+    peer_name: str = ""
+    peer: Case | None = None
 
 
-def _noise(*shape: int) -> np.ndarray:
-    return np.random.default_rng(0).random(shape, np.float32)
+def _flops(config: str, size: Shape) -> int:
+    return cases.config({}, config).model.flops(*size[:2])
 
 
-def _config(overrides: dict[str, str]) -> Any:
-    from gdl_jax.training.options import load_config
-
-    return load_config(str(ROOT / "configs" / "gdl_mog3.py"), overrides)
-
-
-def jax_inference(overrides: dict[str, str]) -> float:
-    import jax
-
-    import gdl_jax
-
-    config = _config(overrides)
-    model, y = gdl_jax.initialise(config.model), jax.device_put(_noise(*PICTURE, 1))
-    apply = jax.jit(partial(gdl_jax.apply, precision=config.precision, scan=config.scan))
-    return seconds(lambda: apply(model, y, 0.1).block_until_ready(), 5)
+def _step_flops(config: str) -> int:
+    """The backward pass has two products for each of the forward pass's."""
+    data = cases.config({}, config).data
+    return 3 * data.batch * _flops(config, (data.crop, data.crop))
 
 
-def jax_training(overrides: dict[str, str]) -> float:
-    """Through train.py, from its own log."""
-    from gdl_jax.cli import main
-
-    every = 100 if shutil.which("nvidia-smi") else 1
-    options = {"data.train": "builtin", "steps": 5 * every, "log_every": every} | overrides
-    with tempfile.TemporaryDirectory() as workdir:
-        flags = [f"--config.{name}={value}" for name, value in options.items()]
-        main(["train", f"--config={ROOT}/configs/gdl_mog3.py", f"--workdir={workdir}", *flags])
-        lines = map(json.loads, Path(workdir, "log.jsonl").read_text().splitlines())
-        return median(np.diff([line["seconds"] for line in lines if "loss" in line])) / every
+def _sides(shape: Shape) -> str:
+    return f"{shape[1]}×{shape[0]}"
 
 
-def torch_network(overrides: dict[str, str], training: bool) -> float:
-    import jax
-    import torch
-
-    import gdl_jax
-    from benchmarks.torch_baseline import TorchNetwork
-
-    jax.config.update("jax_platforms", "cpu")  # leave a GPU's memory to PyTorch
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    torch.backends.cudnn.benchmark = True
-    config = _config(overrides)
-    network = TorchNetwork(gdl_jax.initialise(config.model)).to(device)
-    optimizer = torch.optim.Adam(network.parameters(), 1e-5)
-    shape = (
-        (config.data.batch, 1, config.data.crop, config.data.crop) if training else (1, 1, *PICTURE)
-    )
-    clean, sigma = torch.from_numpy(_noise(*shape)).to(device), torch.tensor(0.1, device=device)
-
-    def run() -> float:
-        with torch.set_grad_enabled(training):
-            loss = ((network(clean + sigma * torch.randn_like(clean), sigma) - clean) ** 2).mean()
-        if training:
-            optimizer.zero_grad()
-            loss.backward()
-            optimizer.step()
-        return loss.item()
-
-    return seconds(run, 20 if device == "cuda" else 2)
+def inference(forms: dict[str, dict[str, str]]) -> Iterator[Row]:
+    for size in ((150, 202), PICTURE, (700, 914)):
+        peer = partial(peers.torch_network, {}, False, size)
+        for form, options in forms.items():
+            name = f"MoG 3 `apply`, {_sides(size)}{form}"
+            ours = partial(cases.inference, options, size=size)
+            yield Row(name, ours, _flops("gdl_mog3", size), "PyTorch", peer)
 
 
-def jax_denoise(height: int, width: int) -> float:
-    import gdl_jax
-
-    picture = _noise(height, width)
-    return seconds(lambda: gdl_jax.denoise(picture, 0.1), 3)
-
-
-def torch_dncnn(height: int, width: int) -> float:
-    import torch
-
-    from benchmarks.torch_baseline import dncnn
-
-    network, picture = dncnn(), torch.from_numpy(_noise(1, 1, height, width))
-    with torch.inference_mode():
-        return seconds(lambda: network(picture.to(memory_format=torch.channels_last)), 3)
+def training(forms: dict[str, dict[str, str]]) -> Iterator[Row]:
+    flops, peer = _step_flops("gdl_mog3"), partial(peers.torch_network, {}, True)
+    for form, options in forms.items():
+        yield Row(f"MoG 3 step{form}", partial(cases.training, options), flops, "PyTorch", peer)
 
 
-def _with_peak_memory(case: Callable[[], float]) -> tuple[float, float]:
-    sys.stdout = sys.stderr = io.StringIO()
-    taken = case()
-    unit = 1e9 if sys.platform == "darwin" else 1e9 / 1024
-    return taken, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / unit
-
-
-def measure(case: Callable[[], float]) -> tuple[float, float]:
-    """A case's seconds and peak gigabytes of host memory."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(_with_peak_memory, case).result()
-
-
-def compare(
-    name: str, baseline: Callable[[], float], forms: Mapping[str, Callable[[], float]]
-) -> None:
-    """Print a row for each of our forms, beside the baseline."""
-    theirs, their_memory = measure(baseline)
-    for form, case in forms.items():
-        ours, memory = measure(case)
-        print(
-            f"{name + ', ' + form:44} {ours:8.4f} s {memory:4.1f} GB   PyTorch {theirs:8.4f} s "
-            f"{their_memory:4.1f} GB   {theirs / ours:4.1f}x",
-            flush=True,
+def denoise(shapes: tuple[Shape, ...] = ((270, 370), (900, 1300))) -> Iterator[Row]:
+    for shape in shapes:
+        ours, peer = partial(cases.denoise, shape, 0.1), partial(peers.dncnn, shape)
+        yield Row(
+            f"`denoise`, σ given, {_sides(shape)}", ours, _flops("gray", shape), "DnCNN", peer
         )
 
 
+def blind() -> Iterator[Row]:
+    for shape in ((230, 350), (230, 350, 3), (620, 750), (620, 750, 3)):
+        model, ours = "color" if shape[2:] else "gray", partial(cases.denoise, shape, None)
+        name = f"Blind `denoise`, {model}, {_sides(shape)}"
+        yield Row(name, ours, _flops(model, shape), "bm3d", partial(peers.bm3d, shape))
+        yield Row("… its noise estimate", partial(cases.estimate, shape))
+
+
+def command() -> Iterator[Row]:
+    ours, flops = partial(cases.command, [(512, 512)]), _flops("gray", (512, 512))
+    yield Row("`gdl denoise`, 512×512", ours, flops, "`import jax`", peers.import_jax)
+    yield Row("… its compute", partial(cases.denoise, (512, 512), None), flops)
+
+
+def files() -> Iterator[Row]:
+    mixed: list[Shape] = list(map(tuple, np.random.default_rng(0).integers(40, 260, (200, 2))))
+    stack: list[Shape] = [(500, 70, 90)]
+    for name, shapes in (("200 files, sides 40 to 260", mixed), ("500 planes of 90×70", stack)):
+        square = (math.isqrt(sum(map(math.prod, shapes))),) * 2
+        ours, peer = partial(cases.command, shapes), partial(cases.command, [square])
+        yield Row(f"`gdl denoise`, {name}", ours, _flops("gray", square), "One picture", peer)
+
+
+def variants() -> Iterator[Row]:
+    size, apply = (250, 330), partial(cases.inference, size=(250, 330))
+    mog3, tied = _flops("gdl_mog3", size), {"model.tied": "a,omega,psi"}
+    for what, config in (("Colour", "color"), ("Stride 1", "cdlnet_small"), ("Mask", "demosaic")):
+        yield Row(f"{what}: `{config}`", partial(apply, {}, config), _flops(config, size))
+    quarter = partial(cases.inference, {"model.stride": "1"}, size=(125, 165))
+    yield Row("Stride 1: MoG 3", quarter, mog3)
+    yield Row("Tied MoG 3", partial(apply, tied), mog3)
+    yield Row("`grad` of MoG 3's `apply`", partial(apply, {}, grad=True), 3 * mog3)
+    sure = partial(cases.training, {"loss": "sure", "data.sigma": "25", "data.batch": "2"})
+    yield Row("MoG 3 step with SURE, two crops", sure, 2 * 3 * 2 * _flops("gdl_mog3", (128, 128)))
+
+
+def bank() -> Iterator[Row]:
+    ours, peer = partial(cases.gabor_bank, 10_000), partial(peers.gabor_kernels, 10_000)
+    yield Row("`gabor_bank`, 10,000 filters", ours, 0, "`gabor_kernel`", peer)
+
+
 def main() -> None:
-    parts = ["inference", "training", "denoise"]
+    forms: dict[str, dict[str, str]] = {"": {}}
+    parts = {
+        "inference": partial(inference, forms),
+        "training": partial(training, forms),
+        "denoise": denoise,
+        "large": partial(denoise, ((4000, 6000),)),
+        **{part.__name__: part for part in (blind, command, files, variants, bank)},
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--loop", action="store_true", help="also time the Python loop of layers")
     arguments = parser.parse_args()
-    forms = {"scan": {}, "loop": {"scan": "false"}} if arguments.loop else {"scan": {}}
-    for what in arguments.only:
-        if what == "denoise":
-            for size in ((321, 481), (900, 1300)):
-                name = f"denoise {size[1]}×{size[0]}"
-                compare(
-                    name, partial(torch_dncnn, *size), {"beside DnCNN": partial(jax_denoise, *size)}
-                )
-        else:
-            ours = jax_training if what == "training" else jax_inference
-            cases = {name: partial(ours, form) for name, form in forms.items()}
-            compare(f"MoG 3 {what}", partial(torch_network, {}, what == "training"), cases)
+    if arguments.loop:
+        forms[", as a loop"] = {"scan": "false"}
+    rate = 2 * _PRODUCT_SIDE**3 / measure(partial(cases.matrix_product, _PRODUCT_SIDE))[0]
+    print(
+        f"{os.cpu_count()} {platform.machine()} cores, jax {version('jax')}, "
+        f"matrix products at {rate / 1e9:.0f} GFLOP/s\n\n"
+        "| What | Seconds | GB | Of that rate | Beside | Its seconds | Ratio |\n" + "|---" * 7 + "|"
+    )
+    measure_once = cache(measure)
+    for part in arguments.only:
+        for row in parts[part]():
+            taken, memory = measure(row.ours)
+            share = f"{row.flops / taken / rate:.0%}" if row.flops else ""
+            beside = ["", ""]
+            if row.peer:
+                theirs = measure_once(row.peer)[0]
+                beside = [f"{theirs:.3g}", f"{theirs / taken:.3g}x"]
+            cells = [row.name, f"{taken:.3g}", f"{memory:.1f}", share, row.peer_name, *beside]
+            print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

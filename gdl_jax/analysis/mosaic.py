@@ -1,16 +1,13 @@
 """A model's dictionary as one picture."""
 
-import jax
 import numpy as np
 
 from gdl_jax.model.architecture import Model, generate_filters
 
-_generate = jax.jit(generate_filters)
-
 
 def dictionary(model: Model) -> np.ndarray:
     """D's filters, (M, P, P, C)."""
-    return np.moveaxis(np.asarray(_generate(model).synthesis)[-1], 1, -1)
+    return np.moveaxis(np.asarray(generate_filters(model).synthesis)[-1], 1, -1)
 
 
 def filter_pictures(model: Model) -> np.ndarray:

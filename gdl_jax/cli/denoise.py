@@ -21,14 +21,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from gdl_jax.inference.denoise import check_amounts
-    from gdl_jax.inference.files import Settings, denoise_file
-    from gdl_jax.weights.file import load
+    from gdl_jax.inference.denoise import make_settings
+    from gdl_jax.inference.files import denoise_file
 
-    check_amounts(arguments.sigma, arguments.strength)
-    model = load(arguments.model) if arguments.model else None
-    settings = Settings(
-        arguments.sigma, model, arguments.strength, arguments.estimator, arguments.ensemble
+    settings = make_settings(
+        arguments.sigma,
+        arguments.model or None,
+        arguments.strength,
+        arguments.estimator,
+        arguments.ensemble,
     )
     source, targets = arguments.input, (arguments.output, arguments.residual)
 

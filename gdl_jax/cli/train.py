@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(overrides=[])
 
 
-def _overrides(words: list[str]) -> dict[str, str]:
+def config_overrides(words: list[str]) -> dict[str, str]:
     overrides, rest = {}, iter(words)
     for word in rest:
         name, equals, text = word.partition("=")
@@ -41,7 +41,7 @@ def _text(value: object) -> str:
 def run(arguments: argparse.Namespace) -> int:
     from gdl_jax.training import devices, options
 
-    config = options.load_config(arguments.config, _overrides(arguments.overrides))
+    config = options.load_config(arguments.config, config_overrides(arguments.overrides))
     if arguments.show:
         print(
             *(f"--config.{name}={_text(value)}" for name, value in options.flatten(config).items()),

@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 from functools import cache
 from itertools import product
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -12,17 +12,28 @@ from gdl_jax.errors import GdlError
 from gdl_jax.images import white_level
 from gdl_jax.images.picture import Page
 from gdl_jax.inference.scales import two_scale_residual
-from gdl_jax.model.architecture import Model
+from gdl_jax.inference.tiling import Job
+from gdl_jax.model.architecture import Model, generate_filters
 from gdl_jax.noise.blind import estimate_noise
 from gdl_jax.noise.model import NoiseModel
 from gdl_jax.noise.white import sigma_mad, sigma_pca
-from gdl_jax.weights.file import load
+from gdl_jax.weights.file import BUNDLED, load
 
 Estimator = Literal["auto", "mad", "pca"]
 ModelLike = Model | str | os.PathLike[str] | None
-_bundled = cache(load)
+_MANY_PLANES = 32
 # Of a picture's range. Below it `color` loses more fine colour detail than it removes noise.
 _FAINT = 0.01
+
+
+class Settings(NamedTuple):
+    """The arguments of `denoise`, checked, and with the model's filters generated."""
+
+    sigma: float | None
+    model: Model | None
+    strength: float
+    estimator: Estimator
+    ensemble: bool
 
 
 def denoise(
@@ -56,7 +67,7 @@ def denoise(
         raise GdlError(
             f"a picture is (H, W) or (H, W, C) integers or floats, not {image.dtype} {image.shape}"
         )
-    model = load(model) if isinstance(model, str | os.PathLike) else model
+    settings = make_settings(sigma, model, strength, estimator, ensemble)
     result = image.copy()
     samples = np.atleast_3d(result)
     height, width, channels = samples.shape
@@ -64,7 +75,7 @@ def denoise(
     if channels > 4:
         page = replace(page, colour="gray", extras=0)
     for plane in page.planes:
-        denoise_in_place(samples[..., plane], sigma, model, strength, estimator, ensemble)
+        denoise_in_place(samples[..., plane], settings, len(page.planes))
     return result
 
 
@@ -74,18 +85,25 @@ def check_amounts(sigma: float | None, strength: float) -> None:
             raise GdlError(f"{name} must be one finite number that is not negative, not {value}")
 
 
-def denoise_in_place(
-    plane: np.ndarray,
-    sigma: float | None,
-    model: Model | None,
-    strength: float,
-    estimator: Estimator,
-    ensemble: bool,
-) -> NoiseModel:
-    """Denoise one (H, W, 1) or (H, W, 3) plane, and return the noise found or given."""
+def make_settings(
+    sigma: float | None, model: ModelLike, strength: float, estimator: Estimator, ensemble: bool
+) -> Settings:
+    """From the arguments of `denoise`."""
     check_amounts(sigma, strength)
     if estimator not in ("auto", "mad", "pca"):
         raise GdlError(f"the estimator must be auto, mad or pca, not {estimator}")
+    model = load(model) if isinstance(model, str | os.PathLike) else model
+    return Settings(sigma, model and generate_filters(model), strength, estimator, ensemble)
+
+
+@cache
+def _bundled(name: str) -> Model:
+    return generate_filters(load(BUNDLED / f"{name}.npz"))
+
+
+def denoise_in_place(plane: np.ndarray, settings: Settings, planes: int = 1) -> NoiseModel:
+    """Denoise one of so many (H, W, 1) or (H, W, 3) planes, and return the noise found or given."""
+    sigma, model, strength, estimator, ensemble = settings
     wanted = model.architecture.channels if model else 1
     if wanted not in (1, plane.shape[2]):
         raise GdlError(f"the model is for {wanted} channels and the picture has {plane.shape[2]}")
@@ -110,7 +128,8 @@ def denoise_in_place(
         faint = noise.sigma * strength < _FAINT * span
         model = model or _bundled("gray" if picture.shape[2] == 1 or faint else "color")
         find = _ensemble_residual if ensemble else two_scale_residual
-        _subtract(plane, find(model, picture, noise.scaled(strength), white), white)
+        job = Job(model, white, snug=planes >= _MANY_PLANES)
+        _subtract(plane, find(job, picture, noise.scaled(strength)), white)
     return noise
 
 
@@ -128,16 +147,14 @@ def _estimate(picture: np.ndarray, estimator: Estimator) -> NoiseModel:
     return NoiseModel((sigma_mad if estimator == "mad" else sigma_pca)(picture))
 
 
-def _ensemble_residual(
-    model: Model, picture: np.ndarray, noise: NoiseModel, white: float
-) -> np.ndarray:
+def _ensemble_residual(job: Job, picture: np.ndarray, noise: NoiseModel) -> np.ndarray:
     total = np.zeros(picture.shape, np.float32)
     for symmetry in product((1, -1), (1, -1), (0, 1)):
         turned = noise
         if noise.correlation is not None:
             turned = replace(noise, correlation=_turned(noise.correlation, *symmetry))
         view = _turned(total, *symmetry)
-        view += two_scale_residual(model, _turned(picture, *symmetry), turned, white) / 8
+        view += two_scale_residual(job, _turned(picture, *symmetry), turned) / 8
     return total
 
 

@@ -4,7 +4,6 @@ import tempfile
 from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from tqdm import tqdm
@@ -12,19 +11,8 @@ from tqdm import tqdm
 from gdl_jax import images
 from gdl_jax.atomic import atomic_path, refuse_existing
 from gdl_jax.errors import GdlError
-from gdl_jax.inference.denoise import Estimator, denoise_in_place
-from gdl_jax.model.architecture import Model
+from gdl_jax.inference.denoise import Settings, denoise_in_place
 from gdl_jax.noise.model import NoiseModel
-
-
-class Settings(NamedTuple):
-    """The arguments of `denoise`."""
-
-    sigma: float | None
-    model: Model | None
-    strength: float
-    estimator: Estimator
-    ensemble: bool
 
 
 def denoise_file(
@@ -53,7 +41,7 @@ def denoise_file(
                 disable=count == 1 or None,
             ):
                 result = plane.copy()
-                found.append(denoise_in_place(result, *settings))
+                found.append(denoise_in_place(result, settings, count))
                 if residual is not None:
                     np.save(spool, _difference(plane, result))
                 yield result

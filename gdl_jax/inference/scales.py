@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gdl_jax.inference.tiling import find_residual
-from gdl_jax.model.architecture import Model
+from gdl_jax.inference.tiling import Job, find_residual
 from gdl_jax.noise.model import NoiseModel
 
 # Halving leaves white noise a quarter of its variance, and blotches nearly all of theirs.
@@ -14,18 +13,16 @@ _COARSE_SHARE = 0.7  # the two passes err differently, so a blend beats either
 _SMALLEST_SIDE = 32
 
 
-def two_scale_residual(
-    model: Model, picture: np.ndarray, noise: NoiseModel, white: float
-) -> np.ndarray:
+def two_scale_residual(job: Job, picture: np.ndarray, noise: NoiseModel) -> np.ndarray:
     """`find_residual`, with low frequencies from the halved picture if the noise is blotchy."""
-    residual = find_residual(model, picture, noise, white)
+    residual = find_residual(job, picture, noise)
     if noise.correlation is None or min(picture.shape[:2]) < _SMALLEST_SIDE:
         return residual
     coarse = _halved_correlation(noise.correlation)
     middle = len(coarse) // 2
     if coarse[middle, middle].trace() < _BLOTCHY * noise.correlation[middle, middle].trace():
         return residual
-    change = find_residual(model, _halved(picture), replace(noise, correlation=coarse), white)
+    change = find_residual(job, _halved(picture), replace(noise, correlation=coarse))
     change -= _halved(residual)
     _add_doubled(residual, _COARSE_SHARE * change)
     return residual

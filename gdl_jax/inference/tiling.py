@@ -9,12 +9,20 @@ import numpy as np
 
 from gdl_jax.inference.tile import TileNoise, tile_residual
 from gdl_jax.model.apply import crop_from_stride, pad_to_stride
-from gdl_jax.model.architecture import Architecture, Model, generate_filters
+from gdl_jax.model.architecture import Architecture, Model
 from gdl_jax.noise.blind import REACH
 from gdl_jax.noise.blocks import KNOTS
 from gdl_jax.noise.model import NoiseModel
 
 SIDES = (64, 128, 256, 384, 512, 768)
+
+
+class Job(NamedTuple):
+    """What every pass over one picture shares."""
+
+    filters: Model  # from `generate_filters`
+    white: float  # the picture's level that the network sees as 1
+    snug: bool  # compile for this very size, which many planes of it repay
 
 
 class Span(NamedTuple):
@@ -38,11 +46,13 @@ def _round_up(length: float, stride: int) -> int:
     return int(-(-length // stride) * stride)
 
 
-def plan(length: int, architecture: Architecture) -> tuple[int, list[Span]]:
+def plan(length: int, architecture: Architecture, snug: bool = False) -> tuple[int, list[Span]]:
     """The tile side that covers `length` with the least work, and the tiles."""
     margin = halo(architecture)
     sides = [_round_up(side, architecture.stride) for side in SIDES]
     sides[-1] = max(sides[-1], 4 * margin)
+    if snug and length < sides[-1]:
+        sides = [length]
 
     def count(side: int) -> float:
         if length <= side:
@@ -58,32 +68,31 @@ def plan(length: int, architecture: Architecture) -> tuple[int, list[Span]]:
     ]
 
 
-@jax.jit(static_argnums=1)
-def _filters(model: Model, transposed: bool) -> Model:
-    filters = generate_filters(model)
-    analysis, synthesis = jax.tree.map(
-        lambda bank: bank.mT if transposed else bank, (filters.analysis, filters.synthesis)
-    )
+@jax.jit
+def _transposed(filters: Model) -> Model:
+    analysis, synthesis = jax.tree.map(lambda bank: bank.mT, (filters.analysis, filters.synthesis))
     return replace(filters, analysis=analysis, synthesis=synthesis)
 
 
-def find_residual(model: Model, picture: np.ndarray, noise: NoiseModel, white: float) -> np.ndarray:
+def find_residual(job: Job, picture: np.ndarray, noise: NoiseModel) -> np.ndarray:
     """What the model removes from an (H, W, C) picture, as float32 in units of `white`."""
-    architecture, channels = model.architecture, picture.shape[2]
+    filters, white, snug = job
+    architecture, channels = filters.architecture, picture.shape[2]
     mean = _mean(picture, per_channel=channels != architecture.channels)
     tile_noise = _tile_noise(noise, channels, float(mean.mean()), white)
     # A tall picture is a wide one under transposed filters, which halves the shapes to compile.
     if transposed := picture.shape[0] > picture.shape[1]:
-        picture = picture.swapaxes(0, 1)
+        picture, filters = picture.swapaxes(0, 1), _transposed(filters)
         tile_noise = tile_noise._replace(correlation=tile_noise.correlation.swapaxes(0, 1))
-    filters = _filters(model, transposed)
     # Padding the indices spares a padded copy of the picture.
     rows, columns = (
         pad_to_stride(np.arange(side)[:, None, None], architecture.stride)[:, 0, 0]
         for side in picture.shape[:2]
     )
     residual = np.empty((len(rows), len(columns), channels), np.float32)
-    (height, row_spans), (width, column_spans) = (plan(n, architecture) for n in residual.shape[:2])
+    (height, row_spans), (width, column_spans) = (
+        plan(n, architecture, snug) for n in residual.shape[:2]
+    )
     for down, across in product(row_spans, column_spans):
         part = _without_holes(
             (picture[np.ix_(rows[down.read], columns[across.read])] - mean) / white

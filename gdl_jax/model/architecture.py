@@ -1,13 +1,12 @@
 """What a model is: a static architecture and a pytree of weights."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from flax import struct
 from jax import Array
 
 from gdl_jax.errors import GdlError
@@ -71,7 +70,9 @@ class Architecture:
         return 2 * self.layers * codes * per_code
 
 
-class Model(struct.PyTreeNode):
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Model:
     """A network's weights. Every array's first axis is the layer, of length 1 where tied.
 
     Attributes:
@@ -85,7 +86,7 @@ class Model(struct.PyTreeNode):
         lateral: (K, M, M) mix of the codes that a layer hands to the next, or None.
     """
 
-    architecture: Architecture = struct.field(pytree_node=False)
+    architecture: Architecture = field(metadata={"static": True})
     analysis: Banks
     synthesis: Banks
     tau0: Array | None
@@ -136,6 +137,7 @@ def untie(model: Model) -> Model:
     return jax.tree.map(per_layer, model)
 
 
+@jax.jit
 def generate_filters(model: Model) -> Model:
     """The same network with its banks as (K, M, C, P, P) arrays, to generate once and reuse."""
     model, size = untie(model), model.architecture.size

@@ -28,7 +28,16 @@ def _unfold_axis(x: Array, axis: int, size: int, stride: int) -> Array:
         lax.slice_in_dim(phases[tap % stride], tap // stride, tap // stride + count, axis=axis)
         for tap in range(size)
     ]
-    return jnp.stack(shifts, axis=1)
+    return _stack(shifts)
+
+
+def _stack(planes: list[Array]) -> Array:
+    """On axis 1. XLA's CPU backend joins more than eight arrays slowly, so they go in groups."""
+    channels, *rest = planes[0].shape
+    groups = [jnp.stack(planes[first : first + 8], axis=1) for first in range(0, len(planes), 8)]
+    # The reshape keeps the compiler from merging the groups back into one.
+    joined = jnp.concatenate([lax.collapse(group, 1, 3) for group in groups], axis=1)
+    return joined.reshape(channels, len(planes), *rest)
 
 
 def unfold(pictures: Array, size: int, stride: int) -> Array:

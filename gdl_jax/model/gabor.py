@@ -7,6 +7,7 @@ One atom, on a grid x = (row, column) in pixels from the filter's centre:
 
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
@@ -70,6 +71,11 @@ def gabor_bank(params: GaborParams, size: int) -> Array:
     (7, 7)
     """
     check_size(size)
+    return _sampled(GaborParams(*map(jnp.asarray, params)), size)
+
+
+@jax.jit(static_argnums=1, inline=True)
+def _sampled(params: GaborParams, size: int) -> Array:
     batch, (alpha, psi, a_row, a_column, omega_row, omega_column) = _atoms_last(params)
     x = jnp.arange(-(size // 2), size // 2 + 1, dtype=alpha.dtype)[:, None, None]
     # cos(p + q) = cos p cos q − sin p sin q, so an atom is two outer products of 1-D factors.

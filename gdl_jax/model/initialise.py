@@ -12,8 +12,6 @@ from gdl_jax.model.colour import colour_basis
 from gdl_jax.model.filterbank import analyse, synthesise
 from gdl_jax.model.gabor import GaborParams, gabor_bank
 
-_generate = jax.jit(gabor_bank, static_argnums=1)
-
 
 def initialise(
     architecture: Architecture,
@@ -32,7 +30,7 @@ def initialise(
     else:
         shape = (subbands, architecture.channels, architecture.order)
         atoms = GaborParams(*(rng.normal(size=shape + tail) for tail in ((), (2,), (2,), ())))
-    filters = np.asarray(_generate(atoms, size))
+    filters = np.asarray(gabor_bank(atoms, size))
     if (method, architecture.filters) == ("random", "free"):
         filters = rng.standard_normal(filters.shape, np.float32)
     scale = float(squared_norm(filters, architecture.stride)) ** -0.5
@@ -104,7 +102,9 @@ def _quadrature_bank(architecture: Architecture, rng: np.random.Generator) -> Ga
         omega=centres[pair, None, None] + 0.4 * jitter[1],
         psi=(np.arange(subbands) % 2 * np.pi / 2)[:, None, None] + rng.normal(size=shape) * extra,
     )
-    power = np.abs(np.fft.fft2(np.asarray(_generate(atoms, size))[:, 0], (4 * size, 4 * size))) ** 2
+    power = (
+        np.abs(np.fft.fft2(np.asarray(gabor_bank(atoms, size))[:, 0], (4 * size, 4 * size))) ** 2
+    )
     power = (pair[:, None] == pair) @ power.reshape(subbands, -1)
     weights = np.ones(subbands)
     for _ in range(12):

@@ -58,18 +58,16 @@ def pick_blocks(picture: np.ndarray, most: int) -> np.ndarray:
 
 def opponent(blocks: np.ndarray) -> np.ndarray:
     """(N, 16, 16, C) blocks as float32 (C, N, 16, 16) on the opponent axes."""
-    return np.tensordot(colour_basis(blocks.shape[-1]), blocks.astype(np.float32), (1, 3))
+    pixels = blocks.astype(np.float32).reshape(len(blocks), BLOCK**2, -1)
+    planes = colour_basis(blocks.shape[-1]) @ pixels.mT
+    return planes.swapaxes(0, 1).reshape(-1, *blocks.shape[:3])
 
 
 def band_energies(planes: np.ndarray) -> np.ndarray:
     """The mean squared DCT coefficient in each band of (..., 16, 16) blocks."""
-    squares = np.square(_both_axes(_DCT, planes))
-    return _both_axes(_AVERAGE, squares).reshape(*planes.shape[:-2], BANDS)
-
-
-def _both_axes(matrix: np.ndarray, planes: np.ndarray) -> np.ndarray:
-    """matrix @ planes @ matrix.T, as two large products."""
-    return np.tensordot(np.tensordot(planes, matrix, (-2, 1)), matrix, (-2, 1))
+    # Block by block: one large product would wake BLAS's threads, which then spin beside JAX's.
+    squares = np.square(_DCT @ planes @ _DCT.T)
+    return (_AVERAGE @ squares @ _AVERAGE.T).reshape(*planes.shape[:-2], BANDS)
 
 
 def describe(blocks: np.ndarray) -> Blocks:

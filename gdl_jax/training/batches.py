@@ -13,7 +13,7 @@ from gdl_jax.data.pool import Pool
 from gdl_jax.model.colour import bayer_mask
 from gdl_jax.noise.simulate import random_gain, random_shaping, shape_noise
 from gdl_jax.noise.spectrum import correlation_of
-from gdl_jax.training.config import Config, Noise
+from gdl_jax.training.config import Config, Data, Noise
 
 
 class Sample(NamedTuple):
@@ -31,6 +31,8 @@ def draw_sample(config: Config, pool: Pool, key: Array) -> Sample:
     picture_key, crop_key, noise_key = jax.random.split(key, 3)
     index = jax.random.randint(picture_key, (), 0, pool.count)
     crop = _cut(pool, index, crop_key, config.data.crop, config.data.symmetries)
+    if config.data.halved:
+        crop = _sometimes_halved(crop, pool, index, jax.random.fold_in(key, 3), config.data)
     reach = config.model.size - 1
     if config.supervision == "sure":
         sample = Sample(
@@ -56,6 +58,14 @@ def _cut(pool: Pool, index: Array, key: Array, size: int, symmetries: int) -> Ar
     columns = left + jnp.where(symmetry & 2, steps[::-1], steps)
     offsets = jnp.where(symmetry & 4, rows + columns[:, None], rows[:, None] + columns)
     return pool.low[index] + pool.step[index] * pool.pixels[pool.start[index] + offsets]
+
+
+def _sometimes_halved(crop: Array, pool: Pool, index: Array, key: Array, data: Data) -> Array:
+    choice_key, crop_key = jax.random.split(key)
+    large = _cut(pool, index, crop_key, 2 * data.crop, data.symmetries)
+    fits = jnp.minimum(pool.height[index], pool.width[index]) >= 2 * data.crop
+    halved = large.reshape(data.crop, 2, data.crop, 2, -1).mean((1, 3))
+    return jnp.where(fits & jax.random.bernoulli(choice_key, data.halved), halved, crop)
 
 
 def _add_noise(clean: Array, noise: Noise, key: Array, reach: int) -> Sample:

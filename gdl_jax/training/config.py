@@ -31,10 +31,12 @@ class Data:
     symmetries: Literal[1, 4, 8] = 8  # none, flips, or flips and transposes
     centre: Literal["picture", "crop"] = "picture"  # whose mean is subtracted
     memory_gb: float = 1.0  # a larger set streams
+    halved: float = 0.0  # the share of crops at half scale, which have the fine colour JPEGs lack
 
     def __post_init__(self) -> None:
         _require_positive(self, "data.", "sigma", "crop", "batch", "memory_gb")
         _require(self.memory_gb <= 4, "data.memory_gb must be at most 4, as indices are 32-bit")
+        _require(0 <= self.halved <= 1, "data.halved must be between 0 and 1")
 
 
 @dataclass(frozen=True)
@@ -59,14 +61,13 @@ class Noise:
 
 @dataclass(frozen=True)
 class Optimizer:
-    """Adam."""
-
     rates: Literal["scaled", "uniform"] = "scaled"  # one rate per kind of parameter, or one for all
     rate: float = 1.0  # multiplies the scaled rates, or is the uniform one
     schedule: Literal["linear", "staircase"] = "linear"
     beta2: float = 0.99
     clip: float | None = None  # the largest gradient norm
     sigma_power: float = 1.3  # each crop's loss is divided by σ to this power
+    method: Literal["adam", "soap"] = "adam"
 
     def __post_init__(self) -> None:
         _require_positive(self, "optimizer.", "rate", "clip")
@@ -89,6 +90,7 @@ class Config:
     seed: int = 0
     precision: Literal["float32", "tensorfloat32", "bfloat16"] = "float32"
     scan: bool = True  # or a Python loop over the layers
+    teacher: str | None = None  # a model whose result is the target, in place of the clean crop
 
     def __post_init__(self) -> None:
         _require_positive(self, "", "steps", "minutes", "checkpoint_every", "log_every")
@@ -98,7 +100,13 @@ class Config:
             not self.noise.bayer or self.model.channels == 3,
             "noise.bayer needs --config.model.channels=3",
         )
+        _require(
+            not self.model.tied or self.optimizer.method == "adam",
+            "tied parameters need --config.optimizer.method=adam",
+        )
         if self.loss == "sure":
+            _require(self.teacher is None, "with a teacher there is no need for loss=sure")
+            _require(not self.data.halved, "data.halved would change the noise that loss=sure uses")
             _require(self.data.clean is None, "with data.clean there is no need for loss=sure")
             _require(not self.noise.bayer, "loss=sure cannot learn what a Bayer mask hides")
         else:

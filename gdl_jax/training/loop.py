@@ -25,7 +25,7 @@ from gdl_jax.training.checkpoints import Checkpoints, Ledger
 from gdl_jax.training.config import Config
 from gdl_jax.training.devices import largest_across_hosts, make_mesh, replicate
 from gdl_jax.training.feed import Feed
-from gdl_jax.training.optimizer import adam, learning_rates, schedule
+from gdl_jax.training.optimizer import learning_rates, no_moments, schedule
 from gdl_jax.training.options import flatten
 from gdl_jax.training.report import Report
 from gdl_jax.training.step import State, make_step, make_validation
@@ -68,6 +68,16 @@ def _noting_signals() -> Iterator[list[int]]:
             signal.signal(number, handler)
 
 
+def _teacher(config: Config) -> Model | None:
+    teacher = load(config.teacher) if config.teacher else None
+    if teacher and teacher.architecture.channels != config.model.channels:
+        raise GdlError(
+            f"the teacher is for {teacher.architecture.channels} channels "
+            f"and the model for {config.model.channels}"
+        )
+    return teacher
+
+
 def _psnr(error: float) -> float:
     return -10 * math.log10(max(error, 1e-12)) if math.isfinite(error) else math.nan
 
@@ -79,7 +89,8 @@ class _Run:
         if jax.process_index() == 0:
             place.claim(flatten(config) | {"data": self.feed.fingerprint})
         model = initialise(config.model, config.seed, config.init)
-        self.step: Any = make_step(config, self.mesh, learning_rates(config.optimizer, model))
+        rates = learning_rates(config.optimizer, model)
+        self.step: Any = make_step(config, self.mesh, rates, _teacher(config))
         self.validate = make_validation(self.feed.validation_config, self.mesh)
         self.checkpoints = Checkpoints(place.root / "checkpoints")
         # `good` is the last state that passed validation. It is saved beside the current one so
@@ -214,7 +225,7 @@ class _Run:
         return _psnr(float(error)), np.asarray(sample)
 
     def _starting_state(self, model: Model) -> State:
-        moments = jax.jit(adam(self.config.optimizer).init)(model)
+        moments = jax.jit(no_moments, static_argnums=0)(self.config.optimizer, model)
         return self._copy(State(model, moments, jax.numpy.float32(0)))
 
     def _copy(self, state: State) -> State:

@@ -13,7 +13,7 @@ from gdl_jax.training.config import Config
 _PROBE_STEP = 0.4
 
 
-def _restore(config: Config, model: Model, batch: Sample) -> Array:
+def restore(config: Config, model: Model, batch: Sample) -> Array:
     return apply(
         model,
         batch.noisy,
@@ -28,7 +28,7 @@ def _restore(config: Config, model: Model, batch: Sample) -> Array:
 
 def squared_errors(config: Config, model: Model, batch: Sample) -> tuple[Array, Array]:
     """One mean squared error per sample, and the denoised samples."""
-    restored = _restore(config, model, batch)
+    restored = restore(config, model, batch)
     if batch.clean is not None:
         return jnp.mean((restored - batch.clean) ** 2, axis=(1, 2, 3)), restored
     # Monte-Carlo SURE: ‖y − f‖²/N + 2σ² div f/N − σ². Taking both terms at the probed picture
@@ -39,7 +39,7 @@ def squared_errors(config: Config, model: Model, batch: Sample) -> tuple[Array, 
         noisy=batch.noisy + _PROBE_STEP * sigma * batch.probe,
         sigma=batch.sigma * (1 + _PROBE_STEP**2) ** 0.5,
     )
-    moved = _restore(config, model, probed)
+    moved = restore(config, model, probed)
     divergence = batch.probe * (moved - restored) * sigma / _PROBE_STEP
     risk = (moved - batch.noisy) ** 2 + 2 * divergence - sigma**2
     return jnp.mean(risk, axis=(1, 2, 3)), restored

@@ -1,14 +1,18 @@
-"""Adam with a rate for each kind of parameter, and its schedule."""
+"""Adam or SOAP, with a rate for each kind of parameter, and its schedule."""
 
 from dataclasses import replace
+from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import optax
+from jax import Array, lax
 
 from gdl_jax.model.architecture import Model, assemble, generate_filters, project
 from gdl_jax.model.gabor import GaborParams
 from gdl_jax.training.config import Optimizer
+from gdl_jax.training.soap import scale_by_soap
 
 _WARM_UP = 0.03
 
@@ -17,7 +21,7 @@ def learning_rates(options: Optimizer, fresh: Model) -> Model:
     """A rate for each leaf, in proportion to its size in the untrained model."""
     if options.rates == "uniform":
         return jax.tree.map(lambda _: options.rate, fresh)
-    dictionary = np.asarray(jax.jit(generate_filters)(fresh).synthesis)[-1]
+    dictionary = np.asarray(generate_filters(fresh).synthesis)[-1]
     norm = float(np.sqrt((dictionary**2).sum((1, 2, 3))).mean())
     banks = 0.01 * norm / dictionary[0].size ** 0.5
     if isinstance(fresh.synthesis, GaborParams):
@@ -38,16 +42,48 @@ def schedule(options: Optimizer, step: int, progress: float) -> float:
     return max(0.0, min(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP)))
 
 
-def adam(options: Optimizer) -> optax.GradientTransformation:
-    return optax.scale_by_adam(b2=options.beta2)
+def no_moments(options: Optimizer, model: Model) -> optax.OptState:
+    adam = optax.scale_by_adam(b2=options.beta2).init(model)
+    if options.method == "adam":
+        return adam
+    return adam, scale_by_soap(options.beta2).init(_matrices(model))
 
 
 def update(
-    options: Optimizer, model: Model, moments: optax.OptState, gradient: Model, rates: Model
+    options: Optimizer,
+    model: Model,
+    moments: Any,
+    gradient: Model,
+    rates: Model,
+    share: Array,
 ) -> tuple[Model, optax.OptState]:
-    """One projected Adam step."""
+    """One projected step, at a share of the full rates."""
     if options.clip is not None:
         gradient, _ = optax.clip_by_global_norm(options.clip).update(gradient, optax.EmptyState())
-    direction, moments = adam(options).update(gradient, moments)
-    moved = jax.tree.map(lambda weight, rate, way: weight - rate * way, model, rates, direction)
+    adam = optax.scale_by_adam(b2=options.beta2)
+    if options.method == "adam":
+        direction, moments = adam.update(gradient, moments)
+    else:
+        # Thresholds and gates keep Adam's step, since clamping at 0 would bias a rotated one.
+        direction, plain = adam.update(gradient, moments[0])
+        comparable = _matrices(jax.tree.map(jnp.multiply, gradient, rates))
+        turned, rotated = scale_by_soap(options.beta2).update(comparable, moments[1])
+        direction, moments = _with_matrices(direction, turned), (plain, rotated)
+    moved = jax.tree.map(lambda now, rate, way: now - share * rate * way, model, rates, direction)
     return project(moved), moments
+
+
+def _matrices(model: Model) -> dict[str, Array]:
+    """Each layer's banks and lateral mix, with a row for each subband."""
+    parts = {name: getattr(model, name) for name in ("analysis", "synthesis", "lateral")}
+    return {
+        name: jnp.concatenate([lax.collapse(leaf, 2) for leaf in jax.tree.leaves(part)], axis=2)
+        for name, part in parts.items()
+        if part is not None
+    }
+
+
+def _with_matrices(model: Model, matrices: Any) -> Model:
+    """The inverse of `_matrices`, which only rearranges, and so is its transpose."""
+    rearranged = jax.linear_transpose(_matrices, model)(matrices)[0]
+    return replace(model, **{name: getattr(rearranged, name) for name in matrices})

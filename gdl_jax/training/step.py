@@ -15,11 +15,11 @@ from gdl_jax.model.architecture import Model, generate_filters
 from gdl_jax.training.batches import Sample, draw_sample
 from gdl_jax.training.config import Config
 from gdl_jax.training.devices import AXIS
-from gdl_jax.training.losses import sample_weights, squared_errors
+from gdl_jax.training.losses import restore, sample_weights, squared_errors
 from gdl_jax.training.optimizer import update
 
 # A core takes this many pixels at a time, so that their codes stay in its cache.
-_CPU_PIXELS = 96 * 96
+_CPU_PIXELS = 72 * 72
 _SHOWN = 4
 
 
@@ -61,10 +61,15 @@ def _shares(config: Config, numbers: Array) -> Array:
     return (numbers < config.data.batch) / config.data.batch
 
 
-def make_step(config: Config, mesh: Mesh, rates: Model) -> jax.stages.Wrapped:
+def make_step(
+    config: Config, mesh: Mesh, rates: Model, teacher: Model | None = None
+) -> jax.stages.Wrapped:
     """`step(state, pool, number, attempt, rate)`. Its crops and noise follow from the counters."""
+    teacher = teacher and jax.device_get(generate_filters(teacher))
 
     def loss(filters: Model, samples: Sample, numbers: Array) -> tuple[Array, Array]:
+        if teacher:
+            samples = samples._replace(clean=restore(config, teacher, samples))
         errors = _shares(config, numbers) * squared_errors(config, filters, samples)[0]
         return (errors * sample_weights(config, samples)).sum(), errors.sum()
 
@@ -81,7 +86,8 @@ def make_step(config: Config, mesh: Mesh, rates: Model) -> jax.stages.Wrapped:
             state.model,
             state.moments,
             to_parameters(gradient)[0],
-            optax.tree.scale(rate, rates),
+            rates,
+            rate,
         )
         return State(model, moments, state.error + error)
 

@@ -58,6 +58,11 @@ def how_trained(name_or_path: str | os.PathLike[str]) -> dict[str, Any]:
 def _locate(name_or_path: str | os.PathLike[str]) -> Path:
     names = sorted(file.stem for file in BUNDLED.glob("*.npz"))
     if name_or_path in names:
+        if Path(name_or_path, "model.npz").exists():
+            raise GdlError(
+                f"{name_or_path} is both a bundled model and a work directory here; "
+                f"write ./{name_or_path} or {BUNDLED / name_or_path}.npz"
+            )
         return BUNDLED / f"{name_or_path}.npz"
     path = Path(name_or_path).expanduser()
     path = path / "model.npz" if path.is_dir() else path

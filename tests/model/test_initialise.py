@@ -12,7 +12,7 @@ from tests.support import noisy, psnr, small_model, uniform
 @pytest.mark.parametrize("filters", ["gabor", "free"])
 def test_the_dictionary_has_norm_one(method, filters):
     architecture = Architecture(layers=3, subbands=8, size=5, order=2, filters=filters)
-    dictionary = jax.jit(generate_filters)(initialise(architecture, method=method)).synthesis[-1]
+    dictionary = generate_filters(initialise(architecture, method=method)).synthesis[-1]
     impulses = np.eye(32 * 32, dtype=np.float32).reshape(1, -1, 32, 32)
     matrix = np.moveaxis(jax.jit(analyse, static_argnums=2)(dictionary, impulses, 2), 1, 0)
     matrix = matrix.reshape(32 * 32, -1)

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from gdl_jax import how_trained, load
+from gdl_jax import how_trained, load, save
 from gdl_jax.training import loop
+from tests.support import small_model
 from tests.training.runs import flags, logged
 
 
@@ -190,3 +191,16 @@ def test_checkpoint_format_1_keeps_its_names(train):
     assert names <= set(metadata.metadata)
     assert metadata.custom_metadata["format_version"] == 1
     assert metadata.custom_metadata["ledger"]["good_step"] == 40
+
+
+@pytest.mark.parametrize("model", [{"model__gated": True}, {"model__filters": "free"}], ids=str)
+def test_soap_learns(train, model):
+    scores = logged(train(optimizer__method="soap", **model), "validation_psnr")
+    assert scores[40] > scores[0] + 0.5
+
+
+def test_a_teacher_is_the_target(train, tmp_path):
+    """One that returns only the mean leads the student away from the clean pictures."""
+    save(jax.tree.map(np.zeros_like, small_model()), tmp_path / "blank.npz")
+    scores = logged(train(teacher=tmp_path / "blank.npz", steps=10), "validation_psnr")
+    assert scores[10] < scores[0] - 0.1

@@ -53,6 +53,9 @@ def test_what_show_prints_can_be_passed_back(gdl, path):
         ({"noise__sigma": -5}, "negative"),
         ({"data__crop": 64}, "smaller than the 64×64 crop"),
         ({"data__train": "bsd423"}, "no such folder as bsd423; named sets: bsd432"),
+        ({"model__tied": "a", "optimizer__method": "soap"}, "method=adam"),
+        ({"data__halved": 0.5, "loss": "sure"}, "data.halved"),
+        ({"teacher": "color"}, "teacher is for 3 channels"),
         ({"start_from": "nothing.npz"}, "no such model file"),
     ],
 )

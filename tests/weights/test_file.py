@@ -70,3 +70,11 @@ def test_saving_overwrites_neither_unasked_nor_with_nan(path):
 def test_a_mistyped_name_suggests_the_bundled_one():
     with pytest.raises(GdlError, match=r"bundled: gray$"):
         load("grey")
+
+
+def test_a_work_directory_with_a_bundled_name_is_never_mistaken_for_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save(small_model(), "gray/model.npz")
+    assert load("./gray").architecture.layers == 3
+    with pytest.raises(GdlError, match=r"write \./gray"):
+        load("gray")

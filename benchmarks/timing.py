@@ -1,0 +1,50 @@
+"""Timing a case in a process of its own, so that no library's threads or memory touch another's."""
+
+import io
+import multiprocessing
+import resource
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import numpy as np
+
+ROOT = Path(__file__).parent.parent
+Case = Callable[[], float]  # gives its own seconds
+_LONG_SECONDS = 30
+
+
+def seconds(function: Callable[[], Any], repeats: int) -> float:
+    """The median over `repeats` calls, after one that warms up. A long first call stands alone."""
+    times = []
+    for _ in range(repeats + 1):
+        start = time.perf_counter()
+        function()
+        times.append(time.perf_counter() - start)
+        if times[0] > _LONG_SECONDS:
+            return times[0]
+    return median(times[1:])
+
+
+def _with_peak_memory(case: Case) -> tuple[float, float]:
+    sys.stdout = sys.stderr = io.StringIO()
+    taken = case()
+    unit = 1e9 if sys.platform == "darwin" else 1e9 / 1024
+    kinds = (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
+    return taken, max(resource.getrusage(kind).ru_maxrss for kind in kinds) / unit
+
+
+def measure(case: Case) -> tuple[float, float]:
+    """A case's seconds and peak gigabytes of host memory."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(_with_peak_memory, case).result()
+
+
+def noisy_picture(*shape: int) -> np.ndarray:
+    """A ramp along the second axis, in [0, 1], under white noise of σ = 0.1."""
+    ramp = np.linspace(0.3, 0.7, shape[1], dtype=np.float32).reshape(-1, *[1] * (len(shape) - 2))
+    return ramp + np.float32(0.1) * np.random.default_rng(0).standard_normal(shape, np.float32)
