@@ -9,7 +9,7 @@ config = Config(
     noise=Noise(sigma=(1, 55)),
     optimizer=Optimizer(method="soap", rate=0.7, clip=0.01),
     teacher="gray",
-    steps=20_000,
-    checkpoint_every=2000,
+    steps=13_000,
+    checkpoint_every=1000,
     log_every=200,
 )

@@ -20,8 +20,9 @@ from gdl_jax.data.named import named_files
 from gdl_jax.noise import blocks, estimator
 
 _BATCH = 32
-# Under a half, so that the estimate falls short when the picture leaves room for doubt.
-_QUANTILE = 0.45
+# Which quantile of the plausible noise to answer. White noise can be measured, and falls short in
+# doubt. Correlated noise partly passes for picture, so the same caution would leave much of it in.
+_WHITE_QUANTILE, _CORRELATED_QUANTILE = 0.45, 0.68
 
 
 def make_examples(count: int) -> Examples:
@@ -40,13 +41,14 @@ def example_loss(weights: dict[str, Array], example: Examples) -> Array:
     variance, gain, odds = estimator.predict(weights, features)
     knots = estimator.knot_weights(features)
     estimate = (knots @ gain)[:, None] * variance
+    quantile = jnp.where(example.labels[0], _WHITE_QUANTILE, _CORRELATED_QUANTILE)
 
     def miss(summarise: Callable[[Array], Array]) -> Array:
         found, true = summarise(estimate), summarise(energies)
         over = jax.nn.relu(jnp.log((found + example.faint) / (true + example.faint)))
         # With no floor under the estimate, so that one that has collapsed to 0 is pulled back.
         under = jax.nn.relu(jnp.log(true + 1e-20) - jnp.log(found + 1e-20))
-        return (1 - _QUANTILE) * over + _QUANTILE * under * true / (true + example.faint)
+        return (1 - quantile) * over + quantile * under * true / (true + example.faint)
 
     mass = knots.sum(0)
     by_band = miss(lambda v: v.mean(0)) @ (blocks.BAND_SHARES + 1 / blocks.BANDS) / 2
