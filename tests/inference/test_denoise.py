@@ -2,7 +2,7 @@ import jax
 import numpy as np
 import pytest
 
-from gdl_jax import GdlError, apply, denoise, load
+from gdl_jax import Architecture, GdlError, apply, denoise, load
 from gdl_jax.inference import tile, tiling
 from tests.support import noisy, psnr, small_model, uniform
 
@@ -33,6 +33,13 @@ def test_the_bundled_models_beat_their_input_at_every_level(photo, clean, sigma,
     y = noisy(picture, sigma / 255)
     gain = {1: 0.1, 5: 2, 25: 8, 75: 13}[sigma]
     assert psnr(denoise(y, sigma / 255), picture) > psnr(y, picture) + gain
+
+
+@pytest.mark.parametrize(("sigma", "gain"), [(2, 0.3), (25, 7.5)])
+def test_the_bundled_mog3_is_the_papers_network_and_denoises(clean, sigma, gain):
+    model, y = load("gdl_mog3"), noisy(clean[:64, :64], sigma / 255)
+    assert model.architecture == Architecture()
+    assert psnr(denoise(y, sigma / 255, model), clean[:64, :64]) > psnr(y, clean[:64, :64]) + gain
 
 
 def test_a_gray_model_denoises_colour(photo):

@@ -64,4 +64,4 @@ def test_real_noise_is_removed_with_no_flags(shared):
 
     before, after = np.array(list(real_pairs(shared / "images/real_noise").values())).T
     assert len(after) == 8 and (after >= before).all()
-    assert after.mean() > 36.3  # a floor under the bundled weights; the aim is 36.5
+    assert after.mean() > 36.5
