@@ -7,7 +7,7 @@ import argparse
 import math
 import os
 import platform
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from importlib.metadata import version
 from typing import NamedTuple
@@ -109,7 +109,7 @@ def bank() -> Iterator[Row]:
 
 def main() -> None:
     forms: dict[str, dict[str, str]] = {"": {}}
-    parts = {
+    parts: dict[str, Callable[[], Iterator[Row]]] = {
         "inference": partial(inference, forms),
         "training": partial(training, forms),
         "denoise": denoise,

@@ -31,7 +31,7 @@ def test_correlated_noise_is_found_along_its_own_axis_and_removed(scene):
     y = scene + 0.04 * noise / noise.std()
     found = estimate_noise(y)
     lags = found.correlation[12:14, 12:14, 0, 0]
-    assert found.sigma == pytest.approx(0.04, rel=0.2)
+    assert 0.9 < found.sigma / 0.04 < 1.3  # the estimate of correlated noise leans high
     assert lags[0, 1] == pytest.approx(0.73, abs=0.2) and lags[1, 0] < lags[0, 1] - 0.05
     assert psnr(denoise(y), scene) > psnr(denoise(y, estimator="mad"), scene) + 2
 

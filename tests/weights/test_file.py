@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -63,7 +64,7 @@ def test_saving_overwrites_neither_unasked_nor_with_nan(path):
     with pytest.raises(GdlError, match="exists"):
         save(model, path)
     with pytest.raises(GdlError, match="NaN"):
-        save(model.replace(tau1=model.tau1 * np.nan), path, overwrite=True)
+        save(replace(model, tau1=model.tau1 * np.nan), path, overwrite=True)
     assert path.read_bytes() == before
 
 
