@@ -7,7 +7,7 @@ from experiments.paper.study import MOG1, Study, main
 
 SIGMAS = (5, 15, 25, 50)
 RANGES = ((1, 20), (20, 30))
-# Thresholds, and where σ comes from. The paper's best estimator is PCA.
+# Thresholds, and where σ comes from.
 CURVES = {
     "adaptive, true σ": ("adaptive", "true"),
     "adaptive, estimated σ": ("adaptive", "pca"),

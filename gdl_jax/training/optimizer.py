@@ -42,11 +42,15 @@ def schedule(options: Optimizer, step: int, progress: float) -> float:
     return max(0.0, min(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP)))
 
 
+def _adam(options: Optimizer) -> optax.GradientTransformation:
+    return optax.scale_by_adam(b2=options.beta2)
+
+
 def no_moments(options: Optimizer, model: Model) -> optax.OptState:
-    adam = optax.scale_by_adam(b2=options.beta2).init(model)
+    plain = _adam(options).init(model)
     if options.method == "adam":
-        return adam
-    return adam, scale_by_soap(options.beta2).init(_matrices(model))
+        return plain
+    return plain, scale_by_soap(options.beta2).init(_matrices(model))
 
 
 def update(
@@ -60,12 +64,11 @@ def update(
     """One projected step, at a share of the full rates."""
     if options.clip is not None:
         gradient, _ = optax.clip_by_global_norm(options.clip).update(gradient, optax.EmptyState())
-    adam = optax.scale_by_adam(b2=options.beta2)
     if options.method == "adam":
-        direction, moments = adam.update(gradient, moments)
+        direction, moments = _adam(options).update(gradient, moments)
     else:
         # Thresholds and gates keep Adam's step, since clamping at 0 would bias a rotated one.
-        direction, plain = adam.update(gradient, moments[0])
+        direction, plain = _adam(options).update(gradient, moments[0])
         comparable = _matrices(jax.tree.map(jnp.multiply, gradient, rates))
         turned, rotated = scale_by_soap(options.beta2).update(comparable, moments[1])
         direction, moments = _with_matrices(direction, turned), (plain, rotated)
