@@ -66,4 +66,5 @@ def _advance(old: Moments, gradient: Array, count: Array, beta2: float) -> tuple
 def _principal_axes(covariances: Array) -> Array:
     """In order of variance, so that each new axis inherits the `square` of one like it."""
     size = jnp.linalg.trace(covariances)[:, None, None]
-    return jnp.linalg.eigh(covariances / (size + 1e-36)).eigenvectors
+    # One at a time: a batch waits on XLA's CPU threads, which hangs once each core is a device.
+    return lax.map(jnp.linalg.eigh, covariances / (size + 1e-36)).eigenvectors

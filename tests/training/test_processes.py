@@ -1,5 +1,6 @@
 """Real processes: killed, interrupted, out of space, and spread over devices and hosts."""
 
+import os
 import shlex
 import signal
 import subprocess
@@ -124,3 +125,14 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(folder, tmp_path, on_one_d
     assert np.array_equal(load(after).tau1, load(on_one_device).tau1)
     assert "Resuming from step" in gdl("train", *flags(after, folder))[2]
     assert_trees_close(load(after), load(on_one_device))
+
+
+def test_soap_finishes_when_every_core_is_a_device(folder, tmp_path):
+    """Batched `eigh` at these sizes waits for threads that the devices hold."""
+    if not hasattr(os, "sched_getaffinity") or len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("needs two cores that a process can be held to")
+    cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
+    model = {"model__layers": 18, "model__subbands": 64, "model__gated": True}
+    words = flags(tmp_path, folder, optimizer__method="soap", steps=5, **model)
+    finish(start(words, devices=2, prefix=("taskset", "-c", cores)))
+    assert 5 in logged(tmp_path, "validation_psnr")
