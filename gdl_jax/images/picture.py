@@ -50,6 +50,7 @@ class Page:
     peak: float
     colour: Colour
     extras: int = 0
+    premultiplied: bool = False  # by its alpha
 
     @classmethod
     def plain(

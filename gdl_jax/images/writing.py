@@ -71,9 +71,10 @@ def _lacks(target: Format, picture: Picture) -> str | None:
 
 
 def _residual_layout(picture: Picture, target: Format) -> Picture:
+    pages = tuple(replace(page, premultiplied=False) for page in picture.pages)
     if target.dtypes:
-        return picture
-    pages = tuple(replace(page, dtype=_FLOAT32, peak=1.0) for page in picture.pages)
+        return replace(picture, pages=pages)
+    pages = tuple(replace(page, dtype=_FLOAT32, peak=1.0) for page in pages)
     return replace(picture, pages=pages, float_residual=True)
 
 
@@ -88,11 +89,22 @@ def _write(
                 pass
             shutil.copyfile(picture.path, partial)
         else:
+            if module != "tiff" and picture.pages[0].premultiplied:
+                pages = (_straight(pixels, picture.peak) for pixels in pages)
             codec(module).write(picture, partial, pages)
         if module == picture.format == "tiff":
             from gdl_jax.images.formats.tiff_tags import rename_in_ome
 
             rename_in_ome(partial, picture.path.name, destination.name)
+
+
+def _straight(pixels: np.ndarray, peak: float) -> np.ndarray:
+    """Colours divided by their alpha, since only TIFF can say that they are premultiplied."""
+    alpha = pixels[..., -1:]
+    colours = pixels[..., :-1] / np.where(alpha > 0, alpha / np.float32(peak), 1)
+    if pixels.dtype.kind != "f":
+        colours = np.rint(colours).clip(max=peak)
+    return np.concatenate([colours.astype(pixels.dtype), alpha], axis=-1)
 
 
 def _pages(picture: Picture, planes: Iterable[np.ndarray]) -> Iterator[np.ndarray]:

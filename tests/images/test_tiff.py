@@ -4,7 +4,7 @@ import tifffile
 from PIL import Image
 
 from gdl_jax.errors import GdlError
-from gdl_jax.images import copy_picture, open_picture, write_residual
+from gdl_jax.images import copy_picture, open_picture, write_like, write_residual
 from gdl_jax.images.formats import tiff_writer
 from gdl_jax.images.metadata import metadata_of
 
@@ -186,3 +186,26 @@ def test_lab_is_refused_rather_than_misread(tmp_path, noise):
     tifffile.imwrite(tmp_path / "in.tif", noise((8, 8, 3)), photometric="cielab")
     with pytest.raises(GdlError, match="CIELAB; save it as RGB"):
         open_picture(tmp_path / "in.tif")
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32"])
+@pytest.mark.parametrize("shape", [(9, 8), (5, 9, 8)], ids=str)
+def test_imagej_keeps_its_lut_at_every_depth(tmp_path, dtype, shape):
+    table = LUT.astype(np.uint16) << 8
+    tifffile.imwrite(tmp_path / "in.tif", np.ones(shape, dtype), imagej=True, colormap=table)
+    picture = open_picture(tmp_path / "in.tif")
+    write_like(picture, tmp_path / "out.tif", picture.planes())
+    with tifffile.TiffFile(tmp_path / "out.tif") as tif:
+        np.testing.assert_array_equal(tif.pages.first.colormap, table)
+        assert tif.series[0].shape == shape and tif.series[0].dataoffset
+
+
+def test_premultiplied_colours_look_the_same_in_another_format(tmp_path):
+    stored = np.uint8([[[40, 20, 10, 51], [0, 0, 0, 0], [9, 8, 7, 255]]])
+    tifffile.imwrite(tmp_path / "in.tif", stored, extrasamples=["assocalpha"], **RGB)
+    picture = open_picture(tmp_path / "in.tif")
+    for name in ("out.png", "out.tif"):
+        write_like(picture, tmp_path / name, picture.planes())
+    straight = [[[200, 100, 50, 51], [0, 0, 0, 0], [9, 8, 7, 255]]]
+    np.testing.assert_array_equal(Image.open(tmp_path / "out.png"), straight)
+    np.testing.assert_array_equal(tifffile.imread(tmp_path / "out.tif"), stored)

@@ -89,7 +89,9 @@ def layout_of(page: TiffPage) -> Page:
         extras = len(page.extrasamples) - alpha[0] if alpha and not _is_slices(page) else 0
     else:
         extras = samples - len(colour)
-    return Page(page.imagelength, page.imagewidth, samples, dtype, peak, colour, extras)
+    premultiplied = extras == 1 and page.extrasamples[-1:] == (EXTRASAMPLE.ASSOCALPHA,)
+    size = page.imagelength, page.imagewidth
+    return Page(*size, samples, dtype, peak, colour, extras, premultiplied)
 
 
 def _check_whole(tif: TiffFile, pages: list[TiffPage], hidden: int) -> None:

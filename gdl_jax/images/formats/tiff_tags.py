@@ -6,24 +6,25 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-from tifffile import TIFF, TiffFile, TiffPage, TiffTag
+from tifffile import PHOTOMETRIC, TIFF, TiffFile, TiffPage, TiffTag
 
 from gdl_jax.images import metadata as meta
 
 Tag = tuple[int, int, int, Any, bool]  # Code, type, count, value, and for a first page only.
 DESCRIPTION, XMP, ICC = 270, 700, 34675
 FIRST_PAGE_ONLY = {DESCRIPTION, 50838, 50839}  # The last two are ImageJ's LUTs, ranges and info.
+_COLOUR_MAP = 320
 _BYTE, _ASCII, _SHORT, _UNDEFINED = 1, 2, 3, 7
 _RATIONALS = {5: "I", 10: "i"}
 _POINTER_TYPES = (13, 18)
 _NOT_COPIED = {
     *TIFF.TAG_FILTERED,
-    *(254, 282, 283, 296, 320),  # Given to the writer as arguments.
+    *(254, 282, 283, 296),  # Given to the writer as arguments.
     *(288, 289, 292, 293, 347, *range(512, 522), 529, 530, 531, 532, 50674),  # The old encoding.
     *(33471, 33560, 33628, 33629, 33630, 33631, 34412),  # Vendors' offsets into the old file.
     37724,  # Photoshop's layers, which it would show in place of the new pixels.
 }
-_VALUE_RANGES = {280, 281, 340, 341, 50838, 50839}
+_VALUE_RANGES = {280, 281, _COLOUR_MAP, 340, 341, 50838, 50839}
 _METRES = {"m": 1, "cm": 1e-2, "mm": 1e-3, "nm": 1e-9, "inch": meta.METRES_PER_INCH}
 _METRES |= dict.fromkeys(("micron", "microns", "um", "µm", "μm", "\\u00B5m"), 1e-6)
 
@@ -41,6 +42,9 @@ def copied_tags(page: TiffPage, *, residual: bool) -> list[Tag]:
         if tag.code in _NOT_COPIED or tag.dtype in _POINTER_TYPES or not tag.count:
             continue
         if residual and tag.code in _VALUE_RANGES:
+            continue
+        # A palette is the writer's to store. ImageJ's LUT for deeper pixels is a plain tag.
+        if tag.code == _COLOUR_MAP and page.photometric == PHOTOMETRIC.PALETTE:
             continue
         value: Any = _stored(tag)
         if tag.dtype in _RATIONALS:  # tifffile miscounts these when given bytes.
