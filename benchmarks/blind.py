@@ -1,6 +1,6 @@
 """How well `denoise` does with no flags, in dB.
 
-python -m benchmarks.blind [--pairs FOLDER] [--only pairs white clean] [--colour]
+python -m benchmarks.blind [--pairs FOLDER] [--only pairs white clean faint] [--colour]
 """
 
 import argparse
@@ -37,13 +37,26 @@ def clean_pictures(source: Source) -> list[float]:
     return [psnr(denoise(picture) / 255, picture / 255) for picture in pictures]
 
 
+def faint_gains(source: Source, sigma: float, model: str | None) -> list[float]:
+    """The dB gained at a given σ, of 255, on the middle 128×128 pixels of each picture."""
+    rng, gains = np.random.default_rng(0), []
+    for index in range(len(source.names)):
+        picture = source.load(index)[0]
+        top, left = (max(0, side // 2 - 64) for side in picture.shape[:2])
+        clean = picture[top : top + 128, left : left + 128]
+        noisy = clean + sigma / 255 * rng.standard_normal(clean.shape, np.float32)
+        gains.append(psnr(denoise(noisy, sigma / 255, model), clean) - psnr(noisy, clean))
+    return gains
+
+
 def main() -> None:
-    parts = ["pairs", "white", "clean"]
+    parts = ["pairs", "white", "clean", "faint"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pairs", type=Path, help="a folder of NAME_noisy and NAME_clean files")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
-    parser.add_argument("--colour", action="store_true", help="for white and clean")
-    parser.add_argument("--data", default="kodak24", help="for white and clean")
+    parser.add_argument("--colour", action="store_true", help="for all but pairs")
+    parser.add_argument("--data", default="kodak24", help="for all but pairs")
+    parser.add_argument("--model", help="for faint (default: as `denoise` chooses)")
     parser.add_argument("--sigma", nargs="+", type=float, default=[5, 15, 25, 50])
     arguments = parser.parse_args()
     if arguments.pairs and "pairs" in arguments.only:
@@ -55,6 +68,10 @@ def main() -> None:
         # An untouched picture has no PSNR, so the mean is of the squared errors.
         pooled = -10 * np.log10(np.mean(10 ** (-scores / 10)))
         print(f"clean: pooled {pooled:.2f}, worst {scores.min():.2f}")
+    if "faint" in arguments.only:
+        for sigma in (1, 2, 5):
+            gains = faint_gains(source, sigma, arguments.model)
+            print(f"faint σ={sigma}: mean gain {fmean(gains):.2f}, worst {min(gains):.2f}")
     if "white" in arguments.only:
         model = load("color" if arguments.colour else "gray")
         for sigma in arguments.sigma:
