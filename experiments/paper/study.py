@@ -21,7 +21,7 @@ from gdl_jax.model.architecture import Model
 from gdl_jax.training.config import Config
 from gdl_jax.training.devices import use_cores_as_devices
 from gdl_jax.training.loop import train
-from gdl_jax.training.options import flatten, load_config, override
+from gdl_jax.training.options import as_text, flatten, load_config, override
 
 Variant = Mapping[str, str]  # config options, as on the command line
 SCALES = {"small": "gdl_small", "paper": "gdl_mog3_authors"}
@@ -45,10 +45,12 @@ class Study:
 
     def _workdir(self, config: Config) -> Path:
         """Named by its config, so that experiments share equal runs and no others."""
-        base, options = flatten(self.base), flatten(config)
-        digest = hashlib.sha256(json.dumps(options, sort_keys=True).encode()).hexdigest()
+        base, options, defaults = flatten(self.base), flatten(config), flatten(Config())
+        # Without the defaults, so that a new option does not rename every run.
+        chosen = {name: value for name, value in options.items() if value != defaults[name]}
+        digest = hashlib.sha256(json.dumps(chosen, sort_keys=True).encode()).hexdigest()
         changes = [
-            f"{name.rpartition('.')[2]}={_text(value)}"
+            f"{name.rpartition('.')[2]}={as_text(value)}"
             for name, value in options.items()
             if value != base[name] or name == "seed"
         ]
@@ -96,10 +98,6 @@ class Study:
         with atomic_path(self.folder / f"{name}.png", overwrite=True) as partial:
             figure.savefig(partial, dpi=80)
         print(f"Figure: {self.folder / name}.png")
-
-
-def _text(value: object) -> str:
-    return "+".join(map(str, value)) if isinstance(value, list) else str(value)
 
 
 def _cell(value: object) -> str:

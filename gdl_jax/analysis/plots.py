@@ -76,7 +76,8 @@ def plot_frequency_plane(model: Model) -> Figure:
 
 def plot_thresholds(model: Model) -> Figure:
     """The median threshold over subbands, for a filter of norm 1, against σ and against layer."""
-    norms = np.sqrt((np.asarray(generate_filters(model).analysis) ** 2).sum((2, 3, 4))) + 1e-12
+    model = generate_filters(model)
+    norms = np.sqrt((np.asarray(model.analysis) ** 2).sum((2, 3, 4))) + 1e-12
     tau0, tau1 = (0 if tau is None else np.asarray(tau) for tau in (model.tau0, model.tau1))
     sigmas = np.arange(76)
     medians = np.array([np.median((255 * tau0 + sigma * tau1) / norms, axis=1) for sigma in sigmas])

@@ -34,19 +34,13 @@ def config_overrides(words: list[str]) -> dict[str, str]:
     return overrides
 
 
-def _text(value: object) -> str:
-    return ",".join(map(str, value)) if isinstance(value, list) else str(value)
-
-
 def run(arguments: argparse.Namespace) -> int:
     from gdl_jax.training import devices, options
 
     config = options.load_config(arguments.config, config_overrides(arguments.overrides))
     if arguments.show:
-        print(
-            *(f"--config.{name}={_text(value)}" for name, value in options.flatten(config).items()),
-            sep="\n",
-        )
+        for name, value in options.flatten(config).items():
+            print(f"--config.{name}={options.as_text(value)}")
         return 0
     cluster = (arguments.coordinator, arguments.processes, arguments.rank)
     if cluster.count(None) not in (0, 3):

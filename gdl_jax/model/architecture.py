@@ -6,13 +6,12 @@ from typing import Any, Literal, TypeVar
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from gdl_jax.errors import GdlError
 from gdl_jax.model.gabor import GaborParams, check_size, gabor_bank
+from gdl_jax.model.turns import TURNS, Banks, turned_banks, turned_mix, turned_thresholds
 
-Banks = GaborParams | Array | np.ndarray
 Tree = TypeVar("Tree")
 
 
@@ -33,6 +32,8 @@ class Architecture:
             (proportional), which makes the network exactly scale-equivariant.
         gated: let subbands inform each other, beyond the paper. Each is shrunk by the strength
             of its neighbours and not its own alone, and codes are mixed between layers.
+        turned: store a quarter of the subbands and use each in four quarter turns, beyond the
+            paper. Each weight then learns from four times the data.
     """
 
     layers: int = 30
@@ -45,6 +46,7 @@ class Architecture:
     tied: tuple[str, ...] = ()
     thresholds: Literal["adaptive", "constant", "proportional"] = "adaptive"
     gated: bool = False
+    turned: bool = False
 
     def __post_init__(self) -> None:
         check_size(self.size)
@@ -61,6 +63,8 @@ class Architecture:
             raise GdlError(f"cannot tie {min(unknown)}: choose from alpha, a, omega and psi")
         if self.tied and self.filters == "free":
             raise GdlError("only Gabor parameters can be tied, and these filters are free")
+        if self.turned and self.subbands % TURNS:
+            raise GdlError(f"turned subbands come in fours, which {self.subbands} do not")
         object.__setattr__(self, "tied", tuple(n for n in GaborParams._fields if n in self.tied))
 
     def flops(self, height: int, width: int) -> int:
@@ -74,6 +78,8 @@ class Architecture:
 @dataclass(frozen=True)
 class Model:
     """A network's weights. Every array's first axis is the layer, of length 1 where tied.
+
+    The second is the subband, of length M/4 where turned.
 
     Attributes:
         architecture: static, so a model can be an argument of a jitted function.
@@ -108,13 +114,13 @@ def assemble(
     gate: Any = None,
     lateral: Any = None,
 ) -> Model:
-    """A model from weights for every layer, keeping only those that its architecture has."""
+    """A model from weights for every layer and subband, keeping those its architecture has."""
     if isinstance(analysis, GaborParams) and isinstance(synthesis, GaborParams):
         for name in architecture.tied:
             keep = [0, -1] if name == "alpha" and architecture.layers > 1 else [0]
             analysis = analysis._replace(**{name: getattr(analysis, name)[:1]})
             synthesis = synthesis._replace(**{name: getattr(synthesis, name)[keep, ...]})
-    return Model(
+    model = Model(
         architecture,
         analysis,
         synthesis,
@@ -123,10 +129,27 @@ def assemble(
         gate if architecture.gated else None,
         lateral if architecture.gated else None,
     )
+    return jax.tree.map(lambda leaf: leaf[:, ::TURNS], model) if architecture.turned else model
 
 
 def untie(model: Model) -> Model:
-    """The same network with every array written out for each of its layers."""
+    """The same network with every array written out for each of its layers and subbands."""
+    return _every_subband(_every_layer(model))
+
+
+def _every_subband(model: Model) -> Model:
+    if jax.tree.leaves(model)[0].shape[1] == model.architecture.subbands:
+        return model
+    return Model(
+        model.architecture,
+        turned_banks(model.analysis),
+        turned_banks(model.synthesis),
+        *jax.tree.map(turned_thresholds, (model.tau0, model.tau1)),
+        *jax.tree.map(turned_mix, (model.gate, model.lateral)),
+    )
+
+
+def _every_layer(model: Model) -> Model:
     layers = model.architecture.layers
 
     def per_layer(leaf: Array) -> Array:
@@ -140,12 +163,12 @@ def untie(model: Model) -> Model:
 @jax.jit
 def generate_filters(model: Model) -> Model:
     """The same network with its banks as (K, M, C, P, P) arrays, to generate once and reuse."""
-    model, size = untie(model), model.architecture.size
+    model, size = _every_layer(model), model.architecture.size
     analysis, synthesis = (
         gabor_bank(banks, size) if isinstance(banks, GaborParams) else banks
         for banks in (model.analysis, model.synthesis)
     )
-    return replace(model, analysis=analysis, synthesis=synthesis)
+    return _every_subband(replace(model, analysis=analysis, synthesis=synthesis))
 
 
 def project(model: Model) -> Model:

@@ -6,8 +6,9 @@ import jax
 import numpy as np
 
 from gdl_jax.errors import GdlError
-from gdl_jax.model.architecture import Banks, Model, assemble, untie
+from gdl_jax.model.architecture import Model, assemble, untie
 from gdl_jax.model.gabor import GaborParams
+from gdl_jax.model.turns import Banks
 
 
 def grow(trained: Model, fresh: Model) -> Model:
@@ -21,6 +22,8 @@ def grow(trained: Model, fresh: Model) -> Model:
         wanted = getattr(new, name)
         if name == "tied":
             fits = set(wanted) <= set(value)
+        elif name == "turned":
+            fits = value or not wanted
         else:
             fits = wanted >= value if name in ("layers", "subbands", "order") else wanted == value
         if not fits:

@@ -7,10 +7,11 @@ import numpy as np
 from jax import Array, lax
 from jax import numpy as jnp
 
-from gdl_jax.model.architecture import Architecture, Banks, Model, assemble
+from gdl_jax.model.architecture import Architecture, Model, Tree, assemble
 from gdl_jax.model.colour import colour_basis
 from gdl_jax.model.filterbank import analyse, synthesise
 from gdl_jax.model.gabor import GaborParams, gabor_bank
+from gdl_jax.model.turns import TURNS, Banks, turned_banks
 
 
 def initialise(
@@ -30,9 +31,10 @@ def initialise(
     else:
         shape = (subbands, architecture.channels, architecture.order)
         atoms = GaborParams(*(rng.normal(size=shape + tail) for tail in ((), (2,), (2,), ())))
+        atoms = _as_stored(architecture, atoms)
     filters = np.asarray(gabor_bank(atoms, size))
     if (method, architecture.filters) == ("random", "free"):
-        filters = rng.standard_normal(filters.shape, np.float32)
+        filters = _as_stored(architecture, rng.standard_normal(filters.shape, np.float32))
     scale = float(squared_norm(filters, architecture.stride)) ** -0.5
     atoms, filters = atoms._replace(alpha=atoms.alpha * scale), filters * scale
 
@@ -71,11 +73,19 @@ def squared_norm(filters: Array, stride: int) -> Array:
     return lax.scan(iterate, jnp.asarray(start, filters.dtype), length=60)[1][-1]
 
 
-def _half_plane(count: int) -> np.ndarray:
+def _as_stored(architecture: Architecture, bank: Tree) -> Tree:
+    """The (M, C) bank that a model would keep: where turned, every fourth filter in its turns."""
+    if not architecture.turned:
+        return bank
+    stored = jax.tree.map(lambda leaf: leaf[None, ::TURNS], bank)
+    return jax.tree.map(lambda leaf: np.asarray(leaf)[0], turned_banks(stored))
+
+
+def _spiral(count: int, sector: float) -> np.ndarray:
     """Frequencies on a golden-angle spiral, denser near 0, that fills the square's corners."""
     index = np.arange(count)
     radius = (index / max(count - 1, 1))[:, None] ** 0.7
-    angle = np.pi * (index * (5**0.5 - 1) / 2 % 1)
+    angle = sector * (index * (5**0.5 - 1) / 2 % 1)
     direction = np.stack([np.cos(angle), np.sin(angle)], axis=1)
     omega = 0.92 * np.pi * radius * direction / np.abs(direction).max(1, keepdims=True) ** radius
     omega[:1] = (0.15, 0)  # at exactly 0 the sine of the pair would vanish
@@ -85,12 +95,15 @@ def _half_plane(count: int) -> np.ndarray:
 def _quadrature_bank(architecture: Architecture, rng: np.random.Generator) -> GaborParams:
     """One bank with a nearly flat total response."""
     subbands, channels, size = architecture.subbands, architecture.channels, architecture.size
-    # Brightness holds most of the detail, so it gets three times the pairs of a colour axis.
-    turns = [0, *range(channels), 0] if channels > 1 else [0]
-    pair_colours = np.sort(np.resize(turns, -(-subbands // 2)))
-    centres = np.concatenate([_half_plane(count) for count in np.bincount(pair_colours)])
-    pair = np.arange(subbands) // 2
-    colours = pair_colours[pair]
+    # A family is a cosine and its sine, or four turns: at phase π/4 a half turn is in quadrature.
+    family_size, phases = (TURNS, [np.pi / 4]) if architecture.turned else (2, [0, np.pi / 2])
+    # Brightness holds most of the detail, so it gets three times the families of a colour axis.
+    rota = [0, *range(channels), 0] if channels > 1 else [0]
+    family_colours = np.sort(np.resize(rota, -(-subbands // family_size)))
+    sector = 2 * np.pi / family_size
+    centres = np.concatenate([_spiral(count, sector) for count in np.bincount(family_colours)])
+    family = np.arange(subbands) // family_size
+    colours = family_colours[family]
 
     # Atoms after the first are small and nearby.
     extra = np.arange(architecture.order) > 0
@@ -99,13 +112,14 @@ def _quadrature_bank(architecture: Architecture, rng: np.random.Generator) -> Ga
     atoms = GaborParams(
         alpha=np.broadcast_to(np.where(extra, 0.1, 1.0), shape),
         a=np.exp(0.15 * jitter[0]) / (2**0.5 * 0.22 * size),
-        omega=centres[pair, None, None] + 0.4 * jitter[1],
-        psi=(np.arange(subbands) % 2 * np.pi / 2)[:, None, None] + rng.normal(size=shape) * extra,
+        omega=centres[family, None, None] + 0.4 * jitter[1],
+        psi=np.resize(phases, (subbands, 1, 1)) + rng.normal(size=shape) * extra,
     )
+    atoms = _as_stored(architecture, atoms)
     power = (
         np.abs(np.fft.fft2(np.asarray(gabor_bank(atoms, size))[:, 0], (4 * size, 4 * size))) ** 2
     )
-    power = (pair[:, None] == pair) @ power.reshape(subbands, -1)
+    power = (family[:, None] == family) @ power.reshape(subbands, -1)
     weights = np.ones(subbands)
     for _ in range(12):
         total = (colours[:, None] == colours) @ (weights[:, None] * power)

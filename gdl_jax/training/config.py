@@ -91,10 +91,12 @@ class Config:
     precision: Literal["float32", "tensorfloat32", "bfloat16"] = "float32"
     scan: bool = True  # or a Python loop over the layers
     teacher: str | None = None  # a model whose result is the target, in place of the clean crop
+    teacher_share: float = 1.0  # of the target; the rest is the clean crop
 
     def __post_init__(self) -> None:
         _require_positive(self, "", "steps", "minutes", "checkpoint_every", "log_every")
         _require(self.seed >= 0, f"seed must not be negative, and is {self.seed}")
+        _require(0 < self.teacher_share <= 1, "teacher_share must be above 0 and at most 1")
         _require(self.model.channels in (1, 3), "model.channels must be 1 or 3 to train")
         _require(
             not self.noise.bayer or self.model.channels == 3,

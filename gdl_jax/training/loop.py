@@ -87,7 +87,7 @@ class _Run:
         self.config, self.place, self.mesh = config, place, make_mesh()
         self.feed = Feed(config, self.mesh)
         if jax.process_index() == 0:
-            place.claim(flatten(config) | {"data": self.feed.fingerprint})
+            place.claim(flatten(config) | {"data": self.feed.fingerprint}, flatten(Config()))
         model = initialise(config.model, config.seed, config.init)
         rates = learning_rates(config.optimizer, model)
         self.step: Any = make_step(config, self.mesh, rates, _teacher(config))

@@ -28,7 +28,7 @@ def learning_rates(options: Optimizer, fresh: Model) -> Model:
         amplitude = float(np.sqrt((np.asarray(fresh.synthesis.alpha)[-1, ..., 0] ** 2).mean()))
         banks = GaborParams(alpha=0.005 * amplitude, a=0.003, omega=0.006, psi=0.012)
     tau1 = 0.016 * norm
-    untied = replace(fresh.architecture, tied=())
+    untied = replace(fresh.architecture, tied=(), turned=False)
     rates = assemble(untied, banks, banks, tau1 * 25 / 255, tau1, gate=0.002, lateral=0.0015)
     return jax.tree.map(
         lambda rate: rate * options.rate, replace(rates, architecture=fresh.architecture)

@@ -54,6 +54,11 @@ def flatten(config: Config) -> dict[str, Any]:
     return {name: list(v) if isinstance(v, tuple) else v for name, _, v in _options(config)}
 
 
+def as_text(value: object) -> str:
+    """A value from `flatten`, as `override` reads it."""
+    return ",".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
 def _options(group: Any, prefix: str = "") -> Iterator[tuple[str, Any, Any]]:
     for name, kind in get_type_hints(type(group)).items():
         value = getattr(group, name)

@@ -69,7 +69,9 @@ def make_step(
 
     def loss(filters: Model, samples: Sample, numbers: Array) -> tuple[Array, Array]:
         if teacher:
-            samples = samples._replace(clean=restore(config, teacher, samples))
+            taught = restore(config, teacher, samples)
+            target = optax.incremental_update(taught, samples.clean, config.teacher_share)
+            samples = samples._replace(clean=target)
         errors = _shares(config, numbers) * squared_errors(config, filters, samples)[0]
         return (errors * sample_weights(config, samples)).sum(), errors.sum()
 

@@ -24,13 +24,16 @@ class Workdir:
     local: Path
     mirrored: bool
 
-    def claim(self, settings: dict[str, Any]) -> None:
-        """Record the run's settings, or refuse if results of other settings are here."""
+    def claim(self, settings: dict[str, Any], defaults: dict[str, Any]) -> None:
+        """Record the run's settings, or refuse if results of other settings are here.
+
+        An option that is newer than the record had its default there.
+        """
         record = self.root / "config.json"
         checkpoints = self.root / "checkpoints"
         saved = checkpoints.exists() and any(path.name.isdigit() for path in checkpoints.iterdir())
         if saved and record.exists():
-            before = json.loads(record.read_text())
+            before = defaults | json.loads(record.read_text())
             changes = [
                 f"{name} was {json.dumps(before[name])}, is now {json.dumps(value)}"
                 for name, value in settings.items()

@@ -22,7 +22,7 @@ from gdl_jax.model.architecture import (
     named_leaves,
 )
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 BUNDLED = Path(__file__).with_name("bundled")
 
 

@@ -9,7 +9,6 @@ import numpy as np
 from gdl_jax.errors import GdlError
 from gdl_jax.model.architecture import (
     Architecture,
-    Banks,
     Model,
     abstract_model,
     assemble,
@@ -17,6 +16,7 @@ from gdl_jax.model.architecture import (
     named_leaves,
 )
 from gdl_jax.model.gabor import GaborParams
+from gdl_jax.model.turns import Banks
 
 # The authors look for these substrings in their `shared` option.
 _SHARED = {"alpha": "alpha", "a": "a_", "omega": "w0", "psi": "psi"}

@@ -27,11 +27,10 @@ def test_the_authors_start_copies_one_draw_and_has_no_thresholds():
     assert not model.tau0.any() and not model.tau1.any()
 
 
-def test_the_quadrature_start_already_denoises(photo):
-    model, y = (
-        initialise(Architecture(layers=8, subbands=64, size=7, channels=3)),
-        noisy(photo, 0.1),
-    )
+@pytest.mark.parametrize("turned", [False, True])
+def test_the_quadrature_start_already_denoises(photo, turned):
+    model = initialise(Architecture(layers=8, subbands=64, size=7, channels=3, turned=turned))
+    y = noisy(photo, 0.1)
     assert psnr(apply(model, y, 0.1), photo) > psnr(y, photo) + 4
 
 

@@ -60,6 +60,16 @@ def test_another_config_or_a_foreign_model_is_refused_untouched(train, refused, 
     assert (workdir / "model.npz").read_bytes() == before[workdir / "model.npz"]
 
 
+def test_a_run_recorded_before_an_option_existed_had_its_default(train, refused, folder):
+    record = train() / "config.json"
+    settings = json.loads(record.read_text())
+    del settings["model.turned"]
+    record.write_text(json.dumps(settings))
+    train()
+    words = flags(record.parent, folder, model__turned=True)
+    assert "model.turned was false, is now true" in refused("train", *words)
+
+
 @pytest.mark.parametrize("damage", [lambda w: w * np.nan, lambda w: w * 0], ids=["nan", "collapse"])
 def test_a_failure_rolls_back_and_lowers_the_rate(train, monkeypatch, damage):
     healthy = train("healthy")
@@ -193,7 +203,9 @@ def test_checkpoint_format_1_keeps_its_names(train):
     assert metadata.custom_metadata["ledger"]["good_step"] == 40
 
 
-@pytest.mark.parametrize("model", [{"model__gated": True}, {"model__filters": "free"}], ids=str)
+@pytest.mark.parametrize(
+    "model", [{"model__gated": True, "model__turned": True}, {"model__filters": "free"}], ids=str
+)
 def test_soap_learns(train, model):
     scores = logged(train(optimizer__method="soap", **model), "validation_psnr")
     assert scores[40] > scores[0] + 0.5
@@ -204,3 +216,5 @@ def test_a_teacher_is_the_target(train, tmp_path):
     save(jax.tree.map(np.zeros_like, small_model()), tmp_path / "blank.npz")
     scores = logged(train(teacher=tmp_path / "blank.npz", steps=10), "validation_psnr")
     assert scores[10] < scores[0] - 0.1
+    shared = train("shared", teacher=tmp_path / "blank.npz", teacher_share=0.01, steps=10)
+    assert logged(shared, "validation_psnr")[10] > scores[0]

@@ -15,7 +15,7 @@ def path(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "kind", [{}, {"filters": "free"}, {"tied": ("psi", "alpha"), "gated": True}]
+    "kind", [{}, {"filters": "free"}, {"tied": ("psi", "alpha"), "gated": True, "turned": True}]
 )
 def test_a_model_comes_back_whole(tmp_path, kind):
     model = small_model(**kind)
