@@ -2,14 +2,15 @@
 
 from dataclasses import replace
 
-from gdl_jax.training.config import Optimizer
 from gdl_jax.training.options import load_config
 
 first = load_config("gray")
 config = replace(
     first,
+    model=replace(first.model, turned=False),
     start_from="gray",
-    optimizer=Optimizer(method="soap", rate=0.35, clip=0.01),
-    steps=54_000,
+    data=replace(first.data, batch=6),
+    optimizer=replace(first.optimizer, rate=0.15),
+    steps=18_000,
     seed=1,
 )
