@@ -10,8 +10,7 @@ config = replace(
     first,
     model=Architecture(),
     start_from="gdl_mog3",
-    optimizer=replace(first.optimizer, rate=0.08),
-    steps=1200,
-    checkpoint_every=600,
+    optimizer=replace(first.optimizer, method="adam", rate=0.02),
+    steps=300,
     seed=1,
 )
