@@ -70,8 +70,8 @@ def update(
         # Thresholds and gates keep Adam's step, since clamping at 0 would bias a rotated one.
         direction, plain = _adam(options).update(gradient, moments[0])
         comparable = _matrices(jax.tree.map(jnp.multiply, gradient, rates))
-        turned, rotated = scale_by_soap(options.beta2).update(comparable, moments[1])
-        direction, moments = _with_matrices(direction, turned), (plain, rotated)
+        steps, rotated = scale_by_soap(options.beta2).update(comparable, moments[1])
+        direction, moments = _with_matrices(direction, steps), (plain, rotated)
     moved = jax.tree.map(lambda now, rate, way: now - share * rate * way, model, rates, direction)
     return project(moved), moments
 

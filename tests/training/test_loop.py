@@ -204,7 +204,13 @@ def test_checkpoint_format_1_keeps_its_names(train):
 
 
 @pytest.mark.parametrize(
-    "model", [{"model__gated": True, "model__turned": True}, {"model__filters": "free"}], ids=str
+    "model",
+    [
+        {"model__gated": True},
+        {"model__gated": True, "model__turned": True},
+        {"model__filters": "free"},
+    ],
+    ids=str,
 )
 def test_soap_learns(train, model):
     scores = logged(train(optimizer__method="soap", **model), "validation_psnr")

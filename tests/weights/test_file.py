@@ -15,7 +15,13 @@ def path(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "kind", [{}, {"filters": "free"}, {"tied": ("psi", "alpha"), "gated": True, "turned": True}]
+    "kind",
+    [
+        {},
+        {"filters": "free"},
+        {"tied": ("psi", "alpha"), "gated": True},
+        {"gated": True, "turned": True},
+    ],
 )
 def test_a_model_comes_back_whole(tmp_path, kind):
     model = small_model(**kind)
