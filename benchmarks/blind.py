@@ -12,7 +12,7 @@ import numpy as np
 from gdl_jax import denoise, estimate_noise, load
 from gdl_jax.analysis.scores import psnr, score
 from gdl_jax.data.sources import Source, open_source
-from gdl_jax.images import open_picture, white_level
+from gdl_jax.images import middle, open_picture, white_level
 
 
 def real_pairs(folder: Path) -> dict[str, tuple[float, float]]:
@@ -41,9 +41,7 @@ def faint_gains(source: Source, sigma: float, model: str | None) -> list[float]:
     """The dB gained at a given σ, of 255, on the middle 128×128 pixels of each picture."""
     rng, gains = np.random.default_rng(0), []
     for index in range(len(source.names)):
-        picture = source.load(index)[0]
-        top, left = (max(0, side // 2 - 64) for side in picture.shape[:2])
-        clean = picture[top : top + 128, left : left + 128]
+        clean = middle(source.load(index)[0], 128)
         noisy = clean + sigma / 255 * rng.standard_normal(clean.shape, np.float32)
         gains.append(psnr(denoise(noisy, sigma / 255, model), clean) - psnr(noisy, clean))
     return gains

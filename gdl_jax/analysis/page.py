@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from gdl_jax.analysis import plots
 from gdl_jax.analysis.atoms import COLUMNS, dictionary_atoms
 from gdl_jax.analysis.mosaic import dictionary
-from gdl_jax.images import read_unit
+from gdl_jax.images import middle, read_unit
 from gdl_jax.model.apply import encode
 from gdl_jax.model.architecture import Model, untie
 from gdl_jax.model.gabor import GaborParams, gabor_bank
@@ -49,8 +49,7 @@ def render(
     if image is not None:
         picture = read_unit([image], architecture.channels)[0]
         noise = estimate_noise(255 * picture) if sigma is None else NoiseModel(sigma)
-        top, left = (max(0, (side - LARGEST_SIDE) // 2) for side in picture.shape[:2])
-        picture = picture[top : top + LARGEST_SIDE, left : left + LARGEST_SIDE]
+        picture = middle(picture, LARGEST_SIDE)
         layers = encode(
             model, picture, noise.sigma / 255, correlation=noise.correlation, every_layer=True
         )

@@ -5,7 +5,7 @@ Nothing here imports JAX, and a codec is imported when its format is first met.
 
 from gdl_jax.images.picture import Picture
 from gdl_jax.images.reading import MAX_PIXELS, find_pictures, open_picture
-from gdl_jax.images.unit import read_unit, to_unit, white_level, write_png
+from gdl_jax.images.unit import middle, read_unit, to_unit, white_level, write_png
 from gdl_jax.images.writing import check_writable, copy_picture, write_like, write_residual
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "check_writable",
     "copy_picture",
     "find_pictures",
+    "middle",
     "open_picture",
     "read_unit",
     "to_unit",

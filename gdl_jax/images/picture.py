@@ -51,6 +51,7 @@ class Page:
     colour: Colour
     extras: int = 0
     premultiplied: bool = False  # by its alpha
+    opaque: bool = False  # the file says that its extras are not alpha
 
     @classmethod
     def plain(

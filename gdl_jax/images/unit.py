@@ -75,6 +75,12 @@ def _gray(rgb: np.ndarray) -> np.ndarray:
     return np.asarray(Image.fromarray(rgb).convert("L"))
 
 
+def middle(pixels: np.ndarray, side: int) -> np.ndarray:
+    """At most side × side pixels from the middle."""
+    top, left = (max(0, (length - side) // 2) for length in pixels.shape[:2])
+    return pixels[top : top + side, left : left + side]
+
+
 def write_png(path: Path, unit_pixels: np.ndarray) -> None:
     """Write an 8-bit preview, clipped to [0, 1], replacing any file at `path`."""
     from PIL import Image

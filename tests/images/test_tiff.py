@@ -200,6 +200,17 @@ def test_imagej_keeps_its_lut_at_every_depth(tmp_path, dtype, shape):
         assert tif.series[0].shape == shape and tif.series[0].dataoffset
 
 
+def test_an_infrared_sample_is_kept_and_never_becomes_transparency(tmp_path):
+    stored = np.uint8([[[40, 20, 10, 51], [9, 8, 7, 0]]])
+    tifffile.imwrite(tmp_path / "in.tif", stored, extrasamples=["unspecified"], **RGB)
+    picture = open_picture(tmp_path / "in.tif")
+    with pytest.raises(GdlError, match=r"not alpha, as in in\.tif; use \.tif"):
+        write_like(picture, tmp_path / "out.png", picture.planes())
+    for name, read in (("out.tif", tifffile.imread), ("out.npy", np.load)):
+        write_like(picture, tmp_path / name, picture.planes())
+        np.testing.assert_array_equal(read(tmp_path / name), stored)
+
+
 def test_premultiplied_colours_look_the_same_in_another_format(tmp_path):
     stored = np.uint8([[[40, 20, 10, 51], [0, 0, 0, 0], [9, 8, 7, 255]]])
     tifffile.imwrite(tmp_path / "in.tif", stored, extrasamples=["assocalpha"], **RGB)

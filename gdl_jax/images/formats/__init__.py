@@ -48,9 +48,12 @@ class Format:
 def _layout(page: Page) -> str:
     several = page.colour == "gray" and len(page.planes) > 1
     colour = f"{len(page.planes)} channels" if several else page.colour
+    if page.opaque:
+        return f"{colour} with {_NOT_ALPHA}"
     return colour + {0: "", 1: " with alpha"}.get(page.extras, f" with {page.extras} extra samples")
 
 
+_NOT_ALPHA = "an extra sample that is not alpha"
 _8, _16 = ("uint8",), ("uint8", "uint16")
 _OPAQUE = ("gray", "RGB")
 _RGBA = (*_OPAQUE, "RGB with alpha")
@@ -68,6 +71,6 @@ FORMATS = (
     Format("bmp", (".bmp",), rb"BM", _8, _RGBA, shown_unrotated=True),
     Format("pnm", (".pnm", ".ppm"), _PNM, _16, _OPAQUE, shown_unrotated=True),
     Format("pnm", (".pgm", ".pbm"), _PNM, _16, ("gray",), shown_unrotated=True),
-    Format("npy", (".npy",), rb"\x93NUMPY", None, _RGBA, stacks=True),
+    Format("npy", (".npy",), rb"\x93NUMPY", None, (*_RGBA, f"RGB with {_NOT_ALPHA}"), stacks=True),
 )  # fmt: skip
 BY_SUFFIX = {suffix: entry for entry in FORMATS for suffix in entry.suffixes}

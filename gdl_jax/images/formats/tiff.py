@@ -90,8 +90,9 @@ def layout_of(page: TiffPage) -> Page:
     else:
         extras = samples - len(colour)
     premultiplied = extras == 1 and page.extrasamples[-1:] == (EXTRASAMPLE.ASSOCALPHA,)
+    opaque = extras == 1 and page.extrasamples[-1:] == (EXTRASAMPLE.UNSPECIFIED,)
     size = page.imagelength, page.imagewidth
-    return Page(*size, samples, dtype, peak, colour, extras, premultiplied)
+    return Page(*size, samples, dtype, peak, colour, extras, premultiplied, opaque)
 
 
 def _check_whole(tif: TiffFile, pages: list[TiffPage], hidden: int) -> None:
