@@ -7,6 +7,7 @@ from .model.apply import encode as encode
 from .model.architecture import Architecture as Architecture
 from .model.architecture import Model as Model
 from .model.architecture import generate_filters as generate_filters
+from .model.architecture import untie as untie
 from .model.classic import classic_bank as classic_bank
 from .model.classic import from_opencv as from_opencv
 from .model.classic import from_skimage as from_skimage

@@ -1,6 +1,6 @@
 """The compiled work on one tile. White noise and real noise take the same path."""
 
-from functools import partial, reduce
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -12,6 +12,7 @@ from gdl_jax.model.apply import on_code_grid
 from gdl_jax.model.architecture import Model
 from gdl_jax.model.colour import colour_basis
 from gdl_jax.model.network import Observation, unroll
+from gdl_jax.model.windows import local_mean
 
 
 class TileNoise(NamedTuple):
@@ -32,7 +33,7 @@ def tile_residual(filters: Model, tile: Array, extent: Array, noise: TileNoise) 
     architecture, y = filters.architecture, jnp.moveaxis(tile, -1, 0)
     rows, columns = jnp.indices(y.shape[1:], sparse=True)
     inside = ((rows < extent[0]) & (columns < extent[1])).astype(y.dtype)
-    sigma = jnp.interp(_local_mean(y.mean(0), inside, 5), noise.brightness, noise.sigma)
+    sigma = jnp.interp(local_mean(y.mean(0), inside, 5), noise.brightness, noise.sigma)
     seen = Observation(
         y[:, None],
         on_code_grid(sigma[None], architecture.stride),
@@ -65,18 +66,7 @@ def _share_explained(residual: Array, y: Array, sigma: Array, inside: Array) -> 
     """
     down, across = jnp.diff(y, axis=1, prepend=y[:, :1]), jnp.diff(y, axis=2, prepend=y[:, :, :1])
     variance, roughness, removed = (
-        _local_mean(plane, inside, 9)
+        local_mean(plane, inside, 9)
         for plane in (sigma**2, (down**2 + across**2).mean(0), (residual**2).mean(0))
     )
     return jnp.minimum(1, jnp.minimum(4 * variance, 100 * roughness) / (removed + 1e-30))
-
-
-def _local_mean(plane: Array, inside: Array, size: int) -> Array:
-    return _box_sum(plane * inside, size) / jnp.maximum(_box_sum(inside, size), 1)
-
-
-def _box_sum(plane: Array, size: int) -> Array:
-    for _ in range(2):
-        padded = jnp.pad(plane, ((size // 2, size // 2), (0, 0)))
-        plane = reduce(jnp.add, (padded[shift : shift + len(plane)] for shift in range(size))).T
-    return plane

@@ -34,6 +34,8 @@ class Architecture:
             of its neighbours and not its own alone, and codes are mixed between layers.
         turned: store a quarter of the subbands and use each in four quarter turns, beyond the
             paper. Each weight then learns from four times the data.
+        context: R, the maps that tell a gate about the surroundings, beyond the paper. Each
+            layer derives them from its magnitudes and averages them over space for the next.
     """
 
     layers: int = 30
@@ -47,6 +49,7 @@ class Architecture:
     thresholds: Literal["adaptive", "constant", "proportional"] = "adaptive"
     gated: bool = False
     turned: bool = False
+    context: int = 0
 
     def __post_init__(self) -> None:
         check_size(self.size)
@@ -65,13 +68,18 @@ class Architecture:
             raise GdlError("only Gabor parameters can be tied, and these filters are free")
         if self.turned and self.subbands % TURNS:
             raise GdlError(f"turned subbands come in fours, which {self.subbands} do not")
+        if self.context < 0 or (self.turned and self.context % TURNS):
+            raise GdlError(f"context must be 0 or more, in fours if turned, not {self.context}")
+        if self.context and not self.gated:
+            raise GdlError("only a gated network has a use for context")
         object.__setattr__(self, "tied", tuple(n for n in GaborParams._fields if n in self.tied))
 
     def flops(self, height: int, width: int) -> int:
         """Floating-point operations in the matrix products of one picture."""
-        per_code = 2 * self.channels * self.size**2 + 2 * self.gated * self.subbands
-        codes = self.subbands * -(-height // self.stride) * -(-width // self.stride)
-        return 2 * self.layers * codes * per_code
+        banks = 2 * self.subbands * self.channels * self.size**2
+        mixes = self.gated * ((self.subbands + self.context) ** 2 + self.subbands**2)
+        positions = -(-height // self.stride) * -(-width // self.stride)
+        return 2 * self.layers * positions * (banks + mixes)
 
 
 @jax.tree_util.register_dataclass
@@ -88,7 +96,8 @@ class Model:
             since D keeps its own.
         tau0: (K, M) constant part of the thresholds, or None.
         tau1: (K, M) part proportional to σ, or None.
-        gate: (K, M, M) non-negative pooling of magnitudes across subbands, or None.
+        gate: (K, M + R, M + R) pooling of magnitudes and then context, or None. The subbands'
+            rows are non-negative.
         lateral: (K, M, M) mix of the codes that a layer hands to the next, or None.
     """
 
@@ -172,14 +181,19 @@ def generate_filters(model: Model) -> Model:
 
 
 def project(model: Model) -> Model:
-    """Keep thresholds and gates non-negative, and free filters in the unit ball."""
+    """Keep thresholds and the subbands' gates non-negative, and free filters in the unit ball."""
 
     def in_ball(banks: Banks) -> Banks:
         if isinstance(banks, GaborParams):
             return banks
         return banks / jnp.maximum(1, jnp.linalg.matrix_norm(banks, keepdims=True))
 
-    tau0, tau1, gate = jax.tree.map(jax.nn.relu, (model.tau0, model.tau1, model.gate))
+    def pooling(gate: Array) -> Array:
+        rows = jax.tree.leaves(model)[0].shape[1]  # the subbands as stored
+        return jnp.concatenate([jax.nn.relu(gate[:, :rows]), gate[:, rows:]], axis=1)
+
+    tau0, tau1 = jax.tree.map(jax.nn.relu, (model.tau0, model.tau1))
+    gate = jax.tree.map(pooling, model.gate)
     analysis, synthesis = in_ball(model.analysis), in_ball(model.synthesis)
     return replace(model, analysis=analysis, synthesis=synthesis, tau0=tau0, tau1=tau1, gate=gate)
 
@@ -194,8 +208,9 @@ def abstract_model(architecture: Architecture) -> Model:
         banks: Banks = GaborParams(scalars, pairs, pairs, scalars)
         if architecture.filters == "free":
             banks = jnp.zeros((*batch, size, size))
-        tau, square = jnp.zeros((layers, subbands)), jnp.zeros((layers, subbands, subbands))
-        return assemble(architecture, banks, banks, tau, tau, square, square)
+        tau, sides = jnp.zeros((layers, subbands)), (subbands + architecture.context, subbands)
+        mixes = (jnp.zeros((layers, side, side)) for side in sides)
+        return assemble(architecture, banks, banks, tau, tau, *mixes)
 
     return jax.eval_shape(build)
 

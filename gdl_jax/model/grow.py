@@ -10,12 +10,15 @@ from gdl_jax.model.architecture import Model, assemble, untie
 from gdl_jax.model.gabor import GaborParams
 from gdl_jax.model.turns import Banks
 
+_GROWING = ("layers", "subbands", "order", "context")
+
 
 def grow(trained: Model, fresh: Model) -> Model:
     """`trained` in the architecture of the untrained `fresh`, which supplies the new weights.
 
-    New layers pass their codes through, and new subbands and atoms add nothing, until training
-    moves them. With a tied α, new layers are further iterations instead.
+    New layers pass their codes through, and new subbands, atoms and context add nothing, until
+    training moves them. With a tied α, new layers are further iterations instead. They also
+    update any trained context, which changes the result.
     """
     old, new = trained.architecture, fresh.architecture
     for name, value in vars(old).items():
@@ -25,7 +28,7 @@ def grow(trained: Model, fresh: Model) -> Model:
         elif name == "turned":
             fits = value or not wanted
         else:
-            fits = wanted >= value if name in ("layers", "subbands", "order") else wanted == value
+            fits = wanted >= value if name in _GROWING else wanted == value
         if not fits:
             shown = ",".join(value) if name == "tied" else value
             raise GdlError(
@@ -42,8 +45,8 @@ def grow(trained: Model, fresh: Model) -> Model:
         large[(slice(None), *map(slice, small.shape[1:]))] = np.asarray(small)[copied]
         return large
 
-    start = replace(untie(trained), architecture=new)
-    grown = jax.tree.map(embed, start, untie(fresh))
+    start, fresh = replace(untie(trained), architecture=new), untie(fresh)
+    grown = jax.tree.map(embed, start, fresh)
     analysis, synthesis = _amplitudes(grown.analysis), _amplitudes(grown.synthesis)
     analysis[silent] = 0
     synthesis[:, old.subbands :] = 0
@@ -52,8 +55,11 @@ def grow(trained: Model, fresh: Model) -> Model:
     for tau in jax.tree.leaves((grown.tau0, grown.tau1)):
         tau[silent] = 0
     if new.gated:
-        for mix in (grown.gate, grown.lateral):
-            mix[:, : old.subbands, old.subbands :] = 0
+        kept = np.r_[: old.subbands, new.subbands : new.subbands + old.context]
+        grown.gate[:] = fresh.gate
+        grown.gate[:, kept] = 0
+        grown.gate[:, kept[:, None], kept] = np.asarray(start.gate)[copied]
+        grown.lateral[:, : old.subbands, old.subbands :] = 0
         # Only the last copy of a layer mixes its codes, once they have passed through the others.
         grown.lateral[np.append(silent[1:], False)] = np.eye(new.subbands)
     weights = (grown.analysis, grown.synthesis, grown.tau0, grown.tau1, grown.gate, grown.lateral)

@@ -55,7 +55,8 @@ def initialise(
         tau1 *= 0.6 if architecture.gated else 1
         if architecture.thresholds == "constant":
             tau0 = tau1 * 25 / 255
-    mixes = (np.stack([mix] * layers) for mix in (_like_frequencies(omega), np.eye(subbands)))
+    gate = _with_context(_like_frequencies(omega), architecture.context)
+    mixes = (np.stack([mix] * layers) for mix in (gate, np.eye(subbands)))
     model = assemble(architecture, banks(steps), banks(np.ones(layers)), tau0, tau1, *mixes)
     return jax.device_put(jax.tree.map(lambda leaf: leaf.astype(np.float32), model))
 
@@ -134,3 +135,10 @@ def _like_frequencies(omega: np.ndarray) -> np.ndarray:
     distance = np.minimum(*(((omega[:, None] + sign * omega) ** 2).sum(-1) for sign in (1, -1)))
     near = np.exp(-distance / (2 * 0.35**2))
     return (near / near.sum(1, keepdims=True) + np.eye(len(omega))) / 2
+
+
+def _with_context(gate: np.ndarray, maps: int) -> np.ndarray:
+    """Add maps that are half a subband's strength and half their own past. None is heeded yet."""
+    subbands = len(gate)
+    followed = np.linspace(0, subbands, maps, endpoint=False).astype(int)
+    return np.block([[gate, np.zeros((subbands, maps))], [gate[followed] / 2, np.eye(maps) / 2]])

@@ -18,6 +18,9 @@ from gdl_jax.model.architecture import Model, generate_filters
 from gdl_jax.model.filterbank import analyse, synthesise
 from gdl_jax.model.matmul import mix
 from gdl_jax.model.shrinkage import SAVED, gated_threshold, noise_seen, soft_threshold
+from gdl_jax.model.windows import local_mean
+
+CONTEXT_WINDOW = 7  # codes
 
 
 class Observation(NamedTuple):
@@ -35,7 +38,7 @@ class Iterate(NamedTuple):
     picture: Array
 
 
-_State = tuple[Array, Iterate]  # the codes that the next layer starts from, and the last result
+_State = tuple[Array, Array, Iterate]  # the next layer's codes and context, and the last result
 
 
 def unroll(
@@ -48,10 +51,12 @@ def unroll(
 ) -> Iterate:
     """Run the layers. The last picture is x̂. With `every_layer`, all K iterates are stacked."""
     model = generate_filters(model)
-    stride = model.architecture.stride
+    stride, (_, count, height, width) = model.architecture.stride, seen.y.shape
+    grid = (count, height // stride, width // stride)
+    support = jnp.ones(grid[1:], seen.y.dtype) if seen.support is None else seen.support
 
     def layer(state: _State, inputs: tuple[Any, Array | None]) -> tuple[_State, Iterate | None]:
-        (z, (_, picture)), (weights, exposure) = state, inputs
+        (z, context, (_, picture)), (weights, exposure) = state, inputs
         residual = seen.y - (picture if seen.mask is None else seen.mask * picture)
         u = z + analyse(weights.analysis, residual, stride, precision)
         u = checkpoint_name(u if seen.support is None else seen.support * u, SAVED)
@@ -59,26 +64,27 @@ def unroll(
         if weights.gate is None or weights.lateral is None:
             z = codes = soft_threshold(u, tau)
         else:
-            codes = gated_threshold(u, tau, weights.gate, precision)
+            codes, context = gated_threshold(u, context, tau, weights.gate, precision)
+            context = local_mean(context, support, CONTEXT_WINDOW)
             z = mix(weights.lateral, codes, precision)
         result = Iterate(codes, synthesise(weights.synthesis, codes, stride, precision))
-        return (z, result), result if every_layer else None
+        return (z, context, result), result if every_layer else None
 
     # The backward pass keeps u and the small picture of each layer, and redoes only cheap steps.
     policy = jax.checkpoint_policies.save_only_these_names(SAVED)
     layer = jax.checkpoint(layer, policy=policy, prevent_cse=not scan)
 
-    _, count, height, width = seen.y.shape
-    z = jnp.zeros(
-        (model.architecture.subbands, count, height // stride, width // stride), seen.y.dtype
+    z, context = (
+        jnp.zeros((planes, *grid), seen.y.dtype)
+        for planes in (model.architecture.subbands, model.architecture.context)
     )
-    start = z, Iterate(z, jnp.zeros_like(seen.y))
+    start = z, context, Iterate(z, jnp.zeros_like(seen.y))
     exposure = (
         None
         if seen.correlation is None
         else noise_seen(jnp.asarray(model.analysis), seen.correlation)
     )
-    (_, last), history = (lax.scan if scan else _python_loop)(layer, start, (model, exposure))
+    (*_, last), history = (lax.scan if scan else _python_loop)(layer, start, (model, exposure))
     return history if every_layer else last
 
 

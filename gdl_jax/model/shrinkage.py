@@ -26,10 +26,16 @@ def _soft_threshold_jvp(
     return soft_threshold(u, tau), jnp.where(jnp.abs(u) > tau, du - jnp.sign(u) * dtau, 0)
 
 
-def gated_threshold(u: Array, tau: Array, gate: Array, precision: str) -> Array:
-    """u · max(0, 1 − τ / W|u|): group shrinkage, and the soft threshold when W = I."""
-    strength = checkpoint_name(mix(gate, jnp.abs(u), precision), SAVED)
-    return u * jax.nn.relu(strength - tau) / (strength + _TINY)
+def gated_threshold(
+    u: Array, context: Array, tau: Array, gate: Array, precision: str
+) -> tuple[Array, Array]:
+    """u · max(0, 1 − τ / W|u|): group shrinkage, and the soft threshold when W = I.
+
+    The R maps of context count as further magnitudes, and W's last R rows give the new ones.
+    """
+    pooled = checkpoint_name(mix(gate, jnp.concatenate([jnp.abs(u), context]), precision), SAVED)
+    strength, context = jnp.split(pooled, [len(u)])
+    return u * jax.nn.relu(strength - tau) / (strength + _TINY), jax.nn.relu(context)
 
 
 def noise_seen(filters: Array, correlation: Array) -> Array:

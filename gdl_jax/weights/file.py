@@ -22,7 +22,7 @@ from gdl_jax.model.architecture import (
     named_leaves,
 )
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 BUNDLED = Path(__file__).with_name("bundled")
 
 

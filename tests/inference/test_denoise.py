@@ -143,8 +143,9 @@ def test_bad_input_names_its_cause(image, options, cause):
 
 
 @pytest.mark.parametrize("shape", [(31, 47, 1), (50, 29, 1)])
-def test_padding_to_a_compiled_shape_is_exact(shape):
-    model, y = small_model(stride=3), uniform(*shape)
+@pytest.mark.parametrize("kind", [{}, {"gated": True, "context": 3}], ids=str)
+def test_padding_to_a_compiled_shape_is_exact(shape, kind):
+    model, y = small_model(stride=3, **kind), uniform(*shape)
     np.testing.assert_allclose(denoise(y, 0.1, model), apply(model, y, 0.1), atol=1e-5)
 
 

@@ -40,13 +40,13 @@ def test_a_map_acts_where_it_points(model):
     np.testing.assert_allclose(result[:, 46:], apply(model, y, 0.3)[:, 46:], atol=1e-6)
 
 
-@pytest.mark.parametrize("gated", [False, True])
-def test_forward_and_reverse_derivatives_match_finite_differences(gated):
+@pytest.mark.parametrize("kind", [{}, {"gated": True, "context": 3}], ids=str)
+def test_forward_and_reverse_derivatives_match_finite_differences(kind):
     def loss(inputs):
         return (apply(*inputs) ** 2).sum()
 
     with jax.enable_x64():
-        inputs = jax.tree.map(np.float64, (small_model(gated=gated), uniform(6, 7, 1), 0.1))
+        inputs = jax.tree.map(np.float64, (small_model(**kind), uniform(6, 7, 1), 0.1))
         rng = np.random.default_rng(0)
         way = jax.tree.map(lambda leaf: rng.normal(size=np.shape(leaf)), inputs)
         ends = [jax.tree.map(lambda x, d, h=h: x + h * d, inputs, way) for h in (1e-8, -1e-8)]
@@ -83,9 +83,9 @@ def test_every_product_asks_for_full_float32(model):
     assert all("HIGHEST, HIGHEST" in line for line in products)
 
 
-@pytest.mark.parametrize("gated", [False, True])
-def test_proportional_thresholds_make_units_irrelevant(gated):
-    model, y = small_model(thresholds="proportional", gated=gated), uniform(9, 12, 1)
+@pytest.mark.parametrize("kind", [{}, {"gated": True}, {"gated": True, "context": 3}], ids=str)
+def test_proportional_thresholds_make_units_irrelevant(kind):
+    model, y = small_model(thresholds="proportional", **kind), uniform(9, 12, 1)
     scaled = (apply(model, 4000 * y + 100, 400.0) - 100) / 4000
     np.testing.assert_allclose(scaled, apply(model, y, 0.1), atol=1e-5)
 

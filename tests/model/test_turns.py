@@ -8,7 +8,7 @@ from gdl_jax.model.architecture import untie
 from gdl_jax.model.grow import grow
 from tests.support import small_model, uniform
 
-KINDS = [{"gated": True}, {"filters": "free"}, {"tied": ("alpha", "omega")}]
+KINDS = [{"gated": True, "context": 4}, {"filters": "free"}, {"tied": ("alpha", "omega")}]
 
 
 @pytest.mark.parametrize("kind", KINDS, ids=str)

@@ -207,7 +207,7 @@ def test_checkpoint_format_1_keeps_its_names(train):
     "model",
     [
         {"model__gated": True},
-        {"model__gated": True, "model__turned": True},
+        {"model__gated": True, "model__turned": True, "model__context": 4},
         {"model__filters": "free"},
     ],
     ids=str,

@@ -20,7 +20,7 @@ def path(tmp_path):
         {},
         {"filters": "free"},
         {"tied": ("psi", "alpha"), "gated": True},
-        {"gated": True, "turned": True},
+        {"gated": True, "turned": True, "context": 4},
     ],
 )
 def test_a_model_comes_back_whole(tmp_path, kind):
@@ -30,17 +30,26 @@ def test_a_model_comes_back_whole(tmp_path, kind):
     assert how_trained(tmp_path / "any.name") == {"steps": 7}
 
 
-def test_format_1_stays_readable(tmp_path):
+@pytest.mark.parametrize(
+    ("version", "fields", "gate"),
+    [
+        (1, {"subbands": 3}, (3, 3)),
+        (2, {"subbands": 12, "turned": True}, (3, 12)),
+        (3, {"subbands": 12, "turned": True, "context": 4}, (4, 16)),
+    ],
+)
+def test_every_format_stays_readable(tmp_path, version, fields, gate):
     """Written by hand, so that renaming anything in the code fails here."""
-    architecture = {"layers": 2, "subbands": 3, "size": 5, "stride": 2, "channels": 1, "order": 1}
+    architecture = fields | {"layers": 2, "size": 5, "stride": 2, "channels": 1, "order": 1}
     architecture |= {"filters": "gabor", "tied": [], "thresholds": "adaptive", "gated": True}
     tails = {"alpha": (), "a": (2,), "omega": (2,), "psi": ()}
     shapes = {
         f"{s}/{n}": (2, 3, 1, 1, *t) for s in ("analysis", "synthesis") for n, t in tails.items()
     }
-    shapes |= {"tau0": (2, 3), "tau1": (2, 3), "gate": (2, 3, 3), "lateral": (2, 3, 3)}
+    shapes |= {"tau0": (2, 3), "tau1": (2, 3), "gate": (2, *gate)}
+    shapes["lateral"] = (2, 3, fields["subbands"])
     arrays = {name: np.full(shape, i, np.float32) for i, (name, shape) in enumerate(shapes.items())}
-    header = {"format_version": 1, "architecture": architecture, "training": {}}
+    header = {"format_version": version, "architecture": architecture, "training": {}}
     np.savez(tmp_path / "model.npz", header=json.dumps(header), **arrays)
     model = load(tmp_path)
     assert (model.synthesis.omega == 6).all() and (model.gate == 10).all()
