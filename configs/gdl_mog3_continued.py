@@ -1,4 +1,4 @@
-"""The second stage of the bundled `gdl_mog3`. As it stands, it trains that model further."""
+"""The last stage of the bundled `gdl_mog3`. As it stands, it trains that model further."""
 
 from dataclasses import replace
 
