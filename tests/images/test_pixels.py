@@ -118,3 +118,26 @@ def test_residuals(tmp_path, dtype, middle):
     np.testing.assert_array_equal(np.load(tmp_path / "r.npy"), change, strict=True)
     stored = imagecodecs.imread(tmp_path / "r.png")
     assert stored.tolist() == [[0, middle - 2, middle + 1, 2 * middle - 1]]
+
+
+@pytest.mark.parametrize("unused", [0, 255])
+@pytest.mark.parametrize(("mode", "entries"), [("L", 256), ("1", 2)])
+def test_a_gray_bmp_is_gray_whatever_its_palettes_unused_bytes(
+    tmp_path, noise, rewrite, mode, entries, unused
+):
+    image = Image.fromarray(noise((5, 9, 1), "uint8")[..., 0]).convert(mode)
+    image.save(path := tmp_path / "in.bmp")
+    data = bytearray(path.read_bytes())
+    data[57 : 54 + 4 * entries : 4] = [unused] * entries
+    path.write_bytes(data)
+    (page,) = open_picture(path).read_pages()
+    np.testing.assert_array_equal(page, np.array(image.convert("L"))[..., None], strict=True)
+    with Image.open(rewrite(path, "out.bmp")) as written:
+        assert written.mode == "L"
+
+
+def test_a_bmp_with_a_colour_palette_is_rgb(tmp_path, noise):
+    image = Image.fromarray(noise((5, 9, 3), "uint8")).quantize(16)
+    image.save(path := tmp_path / "in.bmp")
+    (page,) = open_picture(path).read_pages()
+    np.testing.assert_array_equal(page, np.array(image.convert("RGB")), strict=True)

@@ -89,6 +89,16 @@ def test_the_size_limit_is_ours_and_is_read_from_the_header(tmp_path, name, layo
         open_picture(path)
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["in.jpg", "in.webp", "in.bmp", "in.png"])
+def test_pillows_size_limit_neither_applies_nor_changes(tmp_path, monkeypatch, name):
+    Image.new("RGB", (40, 30)).save(tmp_path / name)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    (page,) = open_picture(tmp_path / name).read_pages()
+    assert page.shape == (30, 40, 3)
+    assert Image.MAX_IMAGE_PIXELS == 100
+
+
 def test_importing_loads_no_codec_and_no_jax():
     heavy = "{'jax', 'PIL', 'tifffile', 'imagecodecs'}"
     code = f"import sys, gdl_jax.images; print(sorted({heavy} & set(sys.modules)))"

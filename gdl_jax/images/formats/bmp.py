@@ -12,17 +12,17 @@ from gdl_jax.images.picture import Picture
 
 
 def read_header(path: Path) -> Picture:
-    with BmpImageFile(path) as image:
+    with pillow.open_as(BmpImageFile, path) as image:
         return Picture(path, "bmp", (pillow.page_of(image),))
 
 
 def read_pages(picture: Picture) -> Iterator[np.ndarray]:
-    with BmpImageFile(picture.path) as image:
+    with pillow.open_as(BmpImageFile, picture.path) as image:
         yield pillow.decode(image)
 
 
 def read_metadata(path: Path) -> Metadata:
-    with BmpImageFile(path) as image:
+    with pillow.open_as(BmpImageFile, path) as image:
         x, y = image.info.get("dpi", (0, 0))
         return Metadata(dpi=dpi_of(x, y, 2))
 
@@ -34,4 +34,6 @@ def write(picture: Picture, path: Path, pages: Iterator[np.ndarray]) -> None:
     data = bytearray(bmp_encode(pixels[..., 0] if pixels.shape[2] == 1 else pixels))
     # The encoder takes one spacing for both axes.
     data[38:46] = np.array(metadata_of(picture).pixels_per_metre() or (0, 0), "<i4").tobytes()
+    if pixels.shape[2] == 1:  # It also sets each palette entry's fourth byte, which must be 0.
+        data[57 : 54 + 4 * 256 : 4] = bytes(256)
     path.write_bytes(data)

@@ -2,7 +2,6 @@
 
 import io
 import struct
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -21,23 +20,18 @@ _JFIF, _ADOBE = 0xE0, 0xEE  # Markers from JFIF up are metadata.
 _MAX_BLOCK = 65500  # A segment, less its header.
 
 
-def _open(source: Path | io.BytesIO) -> JpegImageFile:
-    with warnings.catch_warnings(action="ignore"):  # About flawed EXIF, which is copied as it is.
-        return JpegImageFile(source)
-
-
 def read_header(path: Path) -> Picture:
-    with _open(path) as image:
+    with pillow.open_as(JpegImageFile, path) as image:
         return Picture(path, "jpeg", (pillow.page_of(image),))
 
 
 def read_pages(picture: Picture) -> Iterator[np.ndarray]:
-    with _open(picture.path) as image:
+    with pillow.open_as(JpegImageFile, picture.path) as image:
         yield pillow.decode(image)
 
 
 def read_metadata(path: Path) -> Metadata:
-    with _open(path) as image:
+    with pillow.open_as(JpegImageFile, path) as image:
         x, y = image.info.get("jfif_density", (0, 0))
         return pillow.metadata_in(image, dpi_of(x, y, image.info.get("jfif_unit", 0) + 1))
 

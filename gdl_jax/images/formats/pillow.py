@@ -1,9 +1,11 @@
-"""What the formats that Pillow decodes have in common.
+"""What the formats that Pillow decodes have in common."""
 
-They build Pillow's image classes directly: `Image.open` has a size limit lower than ours.
-"""
-
+import threading
+import warnings
+from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from PIL import Image
@@ -18,8 +20,33 @@ from gdl_jax.images.metadata import (
 )
 from gdl_jax.images.picture import Page
 
+_Opened = TypeVar("_Opened", bound=Image.Image)
+_OPENING = threading.Lock()
+
+
+def open_as(kind: Callable[[Path], _Opened], path: Path) -> _Opened:
+    """Read a header without Pillow's size limit, which is lower than ours and process-wide."""
+    # The warnings are about flawed EXIF, which is copied as it is.
+    with _OPENING, warnings.catch_warnings(action="ignore"):
+        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+        try:
+            return kind(path)
+        finally:
+            Image.MAX_IMAGE_PIXELS = limit
+
+
+def _has_gray_ramp(image: Image.Image) -> bool:
+    """Pillow takes a BMP's gray ramp for colours when its unused fourth bytes are set."""
+    if image.palette is None or image.palette.rawmode != "BGRX":
+        return False
+    colours = np.frombuffer(bytes(image.palette.palette), np.uint8).reshape(-1, 4)[:, :3]
+    ramp = [0, 255] if len(colours) == 2 else range(len(colours))
+    return bool(np.equal(colours.T, ramp).all())
+
 
 def _true_mode(image: Image.Image) -> str:
+    if image.mode == "P" and _has_gray_ramp(image):
+        return "L"
     return {"1": "L", "P": "RGB"}.get(image.mode, image.mode)
 
 

@@ -13,19 +13,19 @@ from gdl_jax.images.picture import Picture
 
 
 def read_header(path: Path) -> Picture:
-    with WebPImageFile(path) as image:
+    with pillow.open_as(WebPImageFile, path) as image:
         if image.n_frames > 1:
             raise GdlError("it is animated; save its frames as a TIFF stack or separate files")
         return Picture(path, "webp", (pillow.page_of(image),))
 
 
 def read_pages(picture: Picture) -> Iterator[np.ndarray]:
-    with WebPImageFile(picture.path) as image:
+    with pillow.open_as(WebPImageFile, picture.path) as image:
         yield pillow.decode(image)
 
 
 def read_metadata(path: Path) -> Metadata:
-    with WebPImageFile(path) as image:
+    with pillow.open_as(WebPImageFile, path) as image:
         return pillow.metadata_in(image)
 
 
