@@ -33,6 +33,10 @@ def _flops(config: str, size: Shape) -> int:
     return cases.config({}, config).model.flops(*size[:2])
 
 
+def _bundled_flops(name: str, size: Shape) -> int:
+    return _flops(f"{name}_continued", size)  # its last stage has its architecture
+
+
 def _step_flops(config: str) -> int:
     """The backward pass has two products for each of the forward pass's."""
     data = cases.config({}, config).data
@@ -61,21 +65,20 @@ def training(forms: dict[str, dict[str, str]]) -> Iterator[Row]:
 def denoise(shapes: tuple[Shape, ...] = ((270, 370), (900, 1300))) -> Iterator[Row]:
     for shape in shapes:
         ours, peer = partial(cases.denoise, shape, 0.1), partial(peers.dncnn, shape)
-        yield Row(
-            f"`denoise`, σ given, {_sides(shape)}", ours, _flops("gray", shape), "DnCNN", peer
-        )
+        name = f"`denoise`, σ given, {_sides(shape)}"
+        yield Row(name, ours, _bundled_flops("gray", shape), "DnCNN", peer)
 
 
 def blind() -> Iterator[Row]:
     for shape in ((230, 350), (230, 350, 3), (620, 750), (620, 750, 3)):
         model, ours = "color" if shape[2:] else "gray", partial(cases.denoise, shape, None)
         name = f"Blind `denoise`, {model}, {_sides(shape)}"
-        yield Row(name, ours, _flops(model, shape), "bm3d", partial(peers.bm3d, shape))
+        yield Row(name, ours, _bundled_flops(model, shape), "bm3d", partial(peers.bm3d, shape))
         yield Row("… its noise estimate", partial(cases.estimate, shape))
 
 
 def command() -> Iterator[Row]:
-    ours, flops = partial(cases.command, [(512, 512)]), _flops("gray", (512, 512))
+    ours, flops = partial(cases.command, [(512, 512)]), _bundled_flops("gray", (512, 512))
     yield Row("`gdl denoise`, 512×512", ours, flops, "`import jax`", peers.import_jax)
     yield Row("… its compute", partial(cases.denoise, (512, 512), None), flops)
 
@@ -86,7 +89,9 @@ def files() -> Iterator[Row]:
     for name, shapes in (("200 files, sides 40 to 260", mixed), ("500 planes of 90×70", stack)):
         square = (math.isqrt(sum(map(math.prod, shapes))),) * 2
         ours, peer = partial(cases.command, shapes), partial(cases.command, [square])
-        yield Row(f"`gdl denoise`, {name}", ours, _flops("gray", square), "One picture", peer)
+        yield Row(
+            f"`gdl denoise`, {name}", ours, _bundled_flops("gray", square), "One picture", peer
+        )
 
 
 def variants() -> Iterator[Row]:

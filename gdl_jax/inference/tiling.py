@@ -14,7 +14,7 @@ from gdl_jax.noise.blind import REACH
 from gdl_jax.noise.blocks import KNOTS
 from gdl_jax.noise.model import NoiseModel
 
-SIDES = (64, 128, 256, 320, 384, 512, 640, 768)
+SIDES = (64, 128, 256, 320, 384, 448, 512, 576, 640, 704, 768)
 
 
 class Job(NamedTuple):
