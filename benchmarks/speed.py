@@ -34,7 +34,7 @@ def _flops(config: str, size: Shape) -> int:
 
 
 def _bundled_flops(name: str, size: Shape) -> int:
-    return _flops(f"{name}_continued", size)  # its last stage has its architecture
+    return _flops(f"{name}_continued", size)  # the config that trains it further
 
 
 def _step_flops(config: str) -> int:
