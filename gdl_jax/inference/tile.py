@@ -38,7 +38,7 @@ def tile_residual(filters: Model, tile: Array, extent: Array, noise: TileNoise) 
         y[:, None],
         on_code_grid(sigma[None], architecture.stride),
         jnp.asarray(noise.correlation)[None],
-        mask=inside,
+        mask=inside[None, None],
         support=inside[:: architecture.stride, :: architecture.stride],
     )
     if len(y) == architecture.channels:

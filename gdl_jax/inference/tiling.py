@@ -14,7 +14,8 @@ from gdl_jax.noise.blind import REACH
 from gdl_jax.noise.blocks import KNOTS
 from gdl_jax.noise.model import NoiseModel
 
-SIDES = (64, 128, 256, 320, 384, 448, 512, 576, 640, 704, 768)
+SIDES = (64, 128, *range(256, 768, 64), *range(768, 1537, 128))
+_MOST_CODES = 768  # along a side of a tile
 
 
 class Job(NamedTuple):
@@ -48,8 +49,8 @@ def _round_up(length: float, stride: int) -> int:
 
 def plan(length: int, architecture: Architecture, snug: bool = False) -> tuple[int, list[Span]]:
     """The tile side that covers `length` with the least work, and the tiles."""
-    margin = halo(architecture)
-    sides = [_round_up(side, architecture.stride) for side in SIDES]
+    margin, stride = halo(architecture), architecture.stride
+    sides = [_round_up(side, stride) for side in SIDES if side <= _MOST_CODES * stride]
     sides[-1] = max(sides[-1], 4 * margin)
     if snug and length < sides[-1]:
         sides = [length]

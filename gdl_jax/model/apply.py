@@ -61,7 +61,7 @@ def encode(
 
     With `every_layer`, both gain a leading axis of length K.
     """
-    return _run(model, y, sigma, mask, correlation, None, every_layer=every_layer)
+    return _run(model, y, sigma, mask, correlation, None, with_codes=True, every_layer=every_layer)
 
 
 def pad_to_stride(pictures: Any, stride: int) -> Any:
@@ -99,7 +99,7 @@ def _run(
     return _framed(model, y, jnp.asarray(sigma), mask, correlation, mean, **options)
 
 
-@jax.jit(static_argnames=("precision", "scan", "every_layer"), inline=True)
+@jax.jit(static_argnames=("precision", "scan", "with_codes", "every_layer"), inline=True)
 def _framed(
     model: Model,
     y: Array,
@@ -109,6 +109,7 @@ def _framed(
     mean: Array | None,
     precision: str = "float32",
     scan: bool = True,
+    with_codes: bool = False,
     every_layer: bool = False,
 ) -> Iterate:
     stride = model.architecture.stride
@@ -137,7 +138,9 @@ def _framed(
         correlation=correlation,
         mask=None if mask is None else planar(mask),
     )
-    codes, picture = unroll(model, seen, precision=precision, scan=scan, every_layer=every_layer)
+    codes, picture = unroll(
+        model, seen, precision=precision, scan=scan, with_codes=with_codes, every_layer=every_layer
+    )
     return Iterate(
         interleaved(codes), crop_from_stride(interleaved(picture), height, width) + level
     )

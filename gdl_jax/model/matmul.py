@@ -26,12 +26,13 @@ def _matmul_jvp(
 ) -> tuple[Array, Array]:
     (weights, planes), (d_weights, d_planes) = primals, tangents
     # Transposed here so that the backward pass, which transposes it again, reads it by rows.
-    by_columns = lax.optimization_barrier(weights.T).T
+    by_columns = lax.optimization_barrier(weights.mT).mT
     tangent = _dot(d_weights, planes, precision) + _dot(by_columns, d_planes, precision)
     return _matmul(weights, planes, precision), tangent
 
 
 def mix(weights: Array, planes: Array, precision: str) -> Array:
-    """Mix planes (N, ...) into (M, ...) with weights (M, N)."""
-    mixed = _matmul(weights, lax.collapse(planes, 1), precision)
-    return mixed.reshape(len(weights), *planes.shape[1:])
+    """Mix planes (N, ...) into (M, ...) with weights (M, N), or each of a stack of them."""
+    grid = weights.ndim - 1
+    mixed = _matmul(weights, lax.collapse(planes, grid), precision)
+    return mixed.reshape(*weights.shape[:-1], *planes.shape[grid:])

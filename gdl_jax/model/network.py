@@ -6,6 +6,7 @@ Pictures are (C, N, H, W), centred and padded to the stride; codes are (M, N, H/
 """
 
 from collections.abc import Callable
+from functools import partial
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -14,10 +15,13 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.ad_checkpoint import checkpoint_name
 
-from gdl_jax.model.architecture import Model, generate_filters
-from gdl_jax.model.filterbank import analyse, synthesise
+from gdl_jax.model import winograd
+from gdl_jax.model.architecture import Architecture, Model, generate_filters
+from gdl_jax.model.bands import in_bands, plan_bands
+from gdl_jax.model.filterbank import analyse_phases, synthesise_phases
 from gdl_jax.model.matmul import mix
 from gdl_jax.model.shrinkage import SAVED, gated_threshold, noise_seen, soft_threshold
+from gdl_jax.model.taps import from_phases, to_phases
 from gdl_jax.model.windows import local_mean
 
 CONTEXT_WINDOW = 7  # codes
@@ -38,7 +42,16 @@ class Iterate(NamedTuple):
     picture: Array
 
 
-_State = tuple[Array, Array, Iterate]  # the next layer's codes and context, and the last result
+class _Planes(NamedTuple):
+    """What a layer leaves on the code grid."""
+
+    codes: Array  # with no subbands, unless they are asked for
+    z: Array  # the codes as the next layer takes them
+    context: Array
+
+
+_State = tuple[_Planes, Array]  # with the phases of the picture
+_Weights = tuple[Any, Array | None]  # one layer of a Model, and the noise that its filters see
 
 
 def unroll(
@@ -47,45 +60,99 @@ def unroll(
     *,
     precision: str = "float32",
     scan: bool = True,
+    with_codes: bool = False,
     every_layer: bool = False,
 ) -> Iterate:
     """Run the layers. The last picture is x̂. With `every_layer`, all K iterates are stacked."""
     model = generate_filters(model)
-    stride, (_, count, height, width) = model.architecture.stride, seen.y.shape
-    grid = (count, height // stride, width // stride)
-    support = jnp.ones(grid[1:], seen.y.dtype) if seen.support is None else seen.support
+    architecture, (_, count, height, width) = model.architecture, seen.y.shape
+    size, stride = architecture.size, architecture.stride
+    rows, columns = height // stride, width // stride
+    blocks, bands, covered = _plan(architecture, seen.y, precision)
+    seen = _with_blank_rows(seen, covered - rows, stride)
+    mask = jnp.ones_like(seen.y[:1, :1]) if seen.mask is None else seen.mask
+    y, mask = (to_phases(pictures, size, stride) for pictures in (seen.y, mask))
+    inside = jnp.ones((rows, columns), y.dtype) if seen.support is None else seen.support
+    update = in_bands(partial(_update, precision, blocks), bands)
 
-    def layer(state: _State, inputs: tuple[Any, Array | None]) -> tuple[_State, Iterate | None]:
-        (z, context, (_, picture)), (weights, exposure) = state, inputs
-        residual = seen.y - (picture if seen.mask is None else seen.mask * picture)
-        u = z + analyse(weights.analysis, residual, stride, precision)
-        u = checkpoint_name(u if seen.support is None else seen.support * u, SAVED)
-        tau = _threshold(weights, seen.sigma, exposure)
-        if weights.gate is None or weights.lateral is None:
-            z = codes = soft_threshold(u, tau)
-        else:
-            codes, context = gated_threshold(u, context, tau, weights.gate, precision)
-            context = local_mean(context, support, CONTEXT_WINDOW)
-            z = mix(weights.lateral, codes, precision)
-        result = Iterate(codes, synthesise(weights.synthesis, codes, stride, precision))
-        return (z, context, result), result if every_layer else None
+    def layer(state: _State, weights: _Weights) -> tuple[_State, Iterate | None]:
+        planes, phases = state
+        planes, phases = update(weights, planes, (seen.sigma, seen.support), y - mask * phases)
+        planes = planes._replace(context=local_mean(planes.context, inside, CONTEXT_WINDOW))
+        return (planes, phases), iterate(planes, phases) if every_layer else None
+
+    def iterate(planes: _Planes, phases: Array) -> Iterate:
+        return Iterate(planes.codes[:, :, :rows], from_phases(phases, size)[:, :, :height])
 
     # The backward pass keeps u and the small picture of each layer, and redoes only cheap steps.
     policy = jax.checkpoint_policies.save_only_these_names(SAVED)
     layer = jax.checkpoint(layer, policy=policy, prevent_cse=not scan)
 
-    z, context = (
-        jnp.zeros((planes, *grid), seen.y.dtype)
-        for planes in (model.architecture.subbands, model.architecture.context)
-    )
-    start = z, context, Iterate(z, jnp.zeros_like(seen.y))
+    depths = (with_codes * architecture.subbands, architecture.subbands, architecture.context)
+    zeros = (jnp.zeros((depth, count, covered, columns), y.dtype) for depth in depths)
+    start = _Planes(*zeros), jnp.zeros_like(y)
     exposure = (
         None
         if seen.correlation is None
         else noise_seen(jnp.asarray(model.analysis), seen.correlation)
     )
-    (*_, last), history = (lax.scan if scan else _python_loop)(layer, start, (model, exposure))
-    return history if every_layer else last
+    last, history = (lax.scan if scan else _python_loop)(layer, start, (model, exposure))
+    return history if every_layer else iterate(*last)
+
+
+def _plan(architecture: Architecture, y: Array, precision: str) -> tuple[bool, int, int]:
+    """Whether to use Winograd's blocks, how many bands, and the code rows that those cover.
+
+    Both suit a CPU. An accelerator, or a program exported for any size, takes the plain form.
+    """
+    (channels, count, height, width), stride = y.shape, architecture.stride
+    if jax.default_backend() != "cpu" or jax.export.is_symbolic_dim(y.size):
+        return False, 1, height // stride
+    exact = precision != "bfloat16" and y.dtype.itemsize >= 4
+    blocks = exact and winograd.pays(channels, architecture.size, stride)
+    codes_in_row = architecture.subbands * count * width // stride
+    return blocks, *plan_bands(height // stride, codes_in_row, winograd.BLOCK if blocks else 1)
+
+
+def _with_blank_rows(seen: Observation, extra: int, stride: int) -> Observation:
+    """The same observation, with `extra` rows of codes below it that do not exist."""
+    if not extra:
+        return seen
+
+    def grown(planes: Array, rows: int) -> Array:
+        return jnp.pad(planes, [(0, 0)] * (planes.ndim - 2) + [(0, rows), (0, 0)])
+
+    everywhere = jnp.ones_like(seen.y[:1, :1])
+    support = everywhere[0, 0, ::stride, ::stride] if seen.support is None else seen.support
+    return seen._replace(
+        y=grown(seen.y, extra * stride),
+        sigma=seen.sigma if seen.sigma.shape[-2] == 1 else grown(seen.sigma, extra),
+        mask=grown(everywhere if seen.mask is None else seen.mask, extra * stride),
+        support=grown(support, extra),
+    )
+
+
+def _update(
+    precision: str,
+    blocks: bool,
+    layer: _Weights,
+    planes: _Planes,
+    maps: tuple[Array, Array | None],
+    residual: Array,
+) -> _State:
+    """One layer, on any run of code rows and the phases of the residual under them."""
+    (weights, exposure), (kept, z, context), (sigma, support) = layer, planes, maps
+    u = z + analyse_phases(weights.analysis, residual, precision, blocks)
+    u = checkpoint_name(u if support is None else support * u, SAVED)
+    tau = _threshold(weights, sigma, exposure)
+    if weights.gate is None or weights.lateral is None:
+        z = codes = soft_threshold(u, tau)
+    else:
+        codes, context = gated_threshold(u, context, tau, weights.gate, precision)
+        z = mix(weights.lateral, codes, precision)
+    stride = weights.architecture.stride
+    phases = synthesise_phases(weights.synthesis, codes, stride, precision, blocks)
+    return _Planes(codes[: len(kept)], z, context), phases
 
 
 def _threshold(weights: Model, sigma: Array, exposure: Array | None) -> Array:

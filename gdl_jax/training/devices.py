@@ -8,6 +8,8 @@ import numpy as np
 from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from gdl_jax.cores import cpu_cores
+
 AXIS = "crops"
 
 
@@ -19,8 +21,7 @@ def use_cores_as_devices(batch: int) -> None:
     """
     if "JAX_NUM_CPU_DEVICES" in os.environ or "device_count" in os.environ.get("XLA_FLAGS", ""):
         return
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    share = -(-batch // (cores or 1))
+    share = -(-batch // cpu_cores())
     jax.config.update("jax_num_cpu_devices", -(-batch // share))
 
 

@@ -1,11 +1,14 @@
+from functools import partial
+
 import jax
 import numpy as np
 import pytest
 from scipy.signal import correlate2d
 
-from gdl_jax.model.filterbank import analyse, synthesise
+from gdl_jax.model.filterbank import analyse, analyse_phases, synthesise, synthesise_phases
 from gdl_jax.model.shrinkage import noise_seen
-from tests.support import uniform
+from gdl_jax.model.taps import from_phases, to_phases
+from tests.support import assert_trees_close, uniform
 
 SHAPES = [(1, 1, 1), (3, 1, 3), (7, 2, 1), (11, 2, 2), (9, 3, 1), (3, 4, 2), (1, 2, 1)]
 
@@ -21,6 +24,25 @@ def test_analysis_correlates_and_synthesis_is_its_adjoint(size, stride, channels
     expected = [sum(map(correlate2d, padded, f, ["valid"] * channels)) for f in filters]
     np.testing.assert_allclose(analysed, np.array(expected)[:, ::stride, ::stride], atol=1e-5)
     assert np.vdot(synthesised, picture) == pytest.approx(np.vdot(codes, analysed), rel=1e-4)
+
+
+@pytest.mark.parametrize(("size", "stride", "channels"), [*SHAPES, (13, 1, 1)])
+def test_winograds_blocks_give_the_same_values_and_derivatives(size, stride, channels):
+    filters, codes = uniform(3, channels, size, size) - 0.5, uniform(3, 2, 8, 5, seed=2) - 0.5
+    picture = uniform(channels, 2, 8 * stride, 5 * stride, seed=1) - 0.5
+
+    def both(blocks, filters, picture, codes):
+        made = synthesise_phases(filters, codes, stride, blocks=blocks)
+        analysed = analyse_phases(filters, to_phases(picture, size, stride), blocks=blocks)
+        return from_phases(made, size), analysed
+
+    @jax.jit(static_argnums=0)
+    def with_derivatives(blocks, *inputs):
+        forward = jax.jvp(partial(both, blocks), inputs, jax.tree.map(jax.numpy.sin, inputs))
+        return forward, jax.vjp(partial(both, blocks), *inputs)[1](inputs[1:])
+
+    plain, blocked = (with_derivatives(b, filters, picture, codes) for b in (False, True))
+    assert_trees_close(blocked, plain, 3e-6)
 
 
 def test_each_filter_is_told_the_noise_that_it_passes():
