@@ -106,12 +106,13 @@ def _plan(architecture: Architecture, y: Array, precision: str) -> tuple[bool, i
     Both suit a CPU. An accelerator, or a program exported for any size, takes the plain form.
     """
     (channels, count, height, width), stride = y.shape, architecture.stride
+    rows, columns = height // stride, width // stride
     if jax.default_backend() != "cpu" or jax.export.is_symbolic_dim(y.size):
-        return False, 1, height // stride
-    exact = precision != "bfloat16" and y.dtype.itemsize >= 4
-    blocks = exact and winograd.pays(channels, architecture.size, stride)
-    codes_in_row = architecture.subbands * count * width // stride
-    return blocks, *plan_bands(height // stride, codes_in_row, winograd.BLOCK if blocks else 1)
+        return False, 1, rows
+    precise = precision != "bfloat16" and y.dtype.itemsize >= 4
+    blocks = precise and winograd.pays(channels, architecture.size, stride, min(rows, columns))
+    multiple = winograd.BLOCK if blocks else 1
+    return blocks, *plan_bands(architecture.subbands * count, rows, columns, multiple)
 
 
 def _with_blank_rows(seen: Observation, extra: int, stride: int) -> Observation:

@@ -31,10 +31,10 @@ _OUTPUT, _FILTER = _evaluation(BLOCK).T, _evaluation(_RUN)
 _PICTURE = np.linalg.inv(_evaluation(_PRODUCTS)).T
 
 
-def pays(channels: int, size: int, stride: int) -> bool:
-    """Whether filters of this shape are faster by this method."""
+def pays(channels: int, size: int, stride: int, side: int) -> bool:
+    """Whether such filters are faster by this method, on codes whose shorter side is `side`."""
     rows_saved = size - len(_run_starts(size, stride)) * _PRODUCTS / BLOCK
-    return channels * size * rows_saved >= _BREAK_EVEN
+    return channels * size * rows_saved >= _BREAK_EVEN and side >= 4 * BLOCK
 
 
 def filter_mixes(size: int, stride: int) -> np.ndarray:

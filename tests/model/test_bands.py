@@ -46,9 +46,9 @@ def test_bands_blocks_and_blank_rows_change_nothing(planned, plan, kind):
     assert_trees_close(planned(plan, everything, model, y), expected, 2e-5)
 
 
-@given(st.integers(1, 4000), st.integers(1, 10**7), st.sampled_from([1, 4]))
-def test_bands_cover_the_rows_with_less_than_one_to_spare(rows, codes_in_row, multiple):
-    count, covered = bands.plan_bands(rows, codes_in_row, multiple)
+@given(st.integers(1, 10**5), st.integers(1, 4000), st.integers(1, 4000), st.sampled_from([1, 4]))
+def test_bands_cover_the_rows_with_less_than_one_to_spare(planes, rows, columns, multiple):
+    count, covered = bands.plan_bands(planes, rows, columns, multiple)
     assert covered % (count * multiple) == 0
     assert 0 <= covered - rows < covered // count
 
