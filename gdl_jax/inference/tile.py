@@ -11,7 +11,8 @@ from jax import Array
 from gdl_jax.model.apply import on_code_grid
 from gdl_jax.model.architecture import Model
 from gdl_jax.model.colour import colour_basis
-from gdl_jax.model.network import Observation, unroll
+from gdl_jax.model.network import unroll
+from gdl_jax.model.observation import Observation
 from gdl_jax.model.windows import local_mean
 
 

@@ -13,7 +13,8 @@ from jax.typing import ArrayLike
 
 from gdl_jax.errors import GdlError
 from gdl_jax.model.architecture import Model
-from gdl_jax.model.network import Iterate, Observation, unroll
+from gdl_jax.model.network import Iterate, unroll
+from gdl_jax.model.observation import Observation
 
 
 def apply(

@@ -11,23 +11,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from gdl_jax.cores import cpu_cores
-
 Tree = TypeVar("Tree")
 Update = Callable[[Any, Any, Any, Array], tuple[Any, Array]]
-_CODES_PER_CORE = 350_000
-_SHORTEST_RUN = 1024  # of codes from one plane; shorter ones stream slowly from memory
-_MOST_CORES = 32  # which bounds a band's memory
-
-
-def plan_bands(planes: int, rows: int, columns: int, multiple: int) -> tuple[int, int]:
-    """The number of equal bands, each a `multiple` of rows high, and the rows that they cover."""
-    run = max(_CODES_PER_CORE * min(cpu_cores(), _MOST_CORES) / planes, _SHORTEST_RUN)
-    ideal, units = run / (columns * multiple), -(-rows // multiple)
-    heights = range(int(0.7 * ideal) + 1, int(1.3 * ideal) + 2) if units > 2 * ideal else [units]
-    height = min(heights, key=lambda height: -units % height)  # with the fewest rows to spare
-    bands = -(-units // height)
-    return bands, bands * height * multiple
 
 
 def in_bands(update: Update, bands: int) -> Update:

@@ -15,24 +15,17 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.ad_checkpoint import checkpoint_name
 
-from gdl_jax.model import winograd
-from gdl_jax.model.architecture import Architecture, Model, generate_filters
-from gdl_jax.model.bands import in_bands, plan_bands
+from gdl_jax.model.architecture import Model, generate_filters
+from gdl_jax.model.bands import in_bands
 from gdl_jax.model.filterbank import analyse_phases, synthesise_phases
 from gdl_jax.model.matmul import mix
+from gdl_jax.model.observation import Observation
+from gdl_jax.model.plan import Plan, make_plan
 from gdl_jax.model.shrinkage import SAVED, gated_threshold, noise_seen, soft_threshold
 from gdl_jax.model.taps import from_phases, to_phases
 from gdl_jax.model.windows import local_mean
 
 CONTEXT_WINDOW = 7  # codes
-
-
-class Observation(NamedTuple):
-    y: Array
-    sigma: Array  # broadcasts against the codes
-    correlation: Array | None = None  # None for white noise
-    mask: Array | None = None  # the samples of y that were observed
-    support: Array | None = None  # the codes that exist, where y is a picture plus blank space
 
 
 class Iterate(NamedTuple):
@@ -64,16 +57,35 @@ def unroll(
     every_layer: bool = False,
 ) -> Iterate:
     """Run the layers. The last picture is x̂. With `every_layer`, all K iterates are stacked."""
-    model = generate_filters(model)
+    model, count = generate_filters(model), seen.y.shape[1]
+    plan = make_plan(model.architecture, seen.y, precision)
+    run = partial(_layers, model, plan, precision, scan, with_codes, every_layer)
+    if plan.pictures == count:
+        return run(seen)
+    numbers = jnp.arange(0, count, plan.pictures)[:, None] + jnp.arange(plan.pictures)
+    groups = lax.map(lambda some: run(seen.pictures(some)), numbers)
+    return jax.tree.map(
+        lambda part: lax.collapse(jnp.moveaxis(part, 0, -4), -4, -2)[..., :count, :, :], groups
+    )
+
+
+def _layers(
+    model: Model,
+    plan: Plan,
+    precision: str,
+    scan: bool,
+    with_codes: bool,
+    every_layer: bool,
+    seen: Observation,
+) -> Iterate:
     architecture, (_, count, height, width) = model.architecture, seen.y.shape
     size, stride = architecture.size, architecture.stride
     rows, columns = height // stride, width // stride
-    blocks, bands, covered = _plan(architecture, seen.y, precision)
-    seen = _with_blank_rows(seen, covered - rows, stride)
+    seen = seen.with_blank_rows(plan.rows - rows, stride)
     mask = jnp.ones_like(seen.y[:1, :1]) if seen.mask is None else seen.mask
     y, mask = (to_phases(pictures, size, stride) for pictures in (seen.y, mask))
     inside = jnp.ones((rows, columns), y.dtype) if seen.support is None else seen.support
-    update = in_bands(partial(_update, precision, blocks), bands)
+    update = in_bands(partial(_update, precision, plan.blocks), plan.bands)
 
     def layer(state: _State, weights: _Weights) -> tuple[_State, Iterate | None]:
         planes, phases = state
@@ -89,7 +101,7 @@ def unroll(
     layer = jax.checkpoint(layer, policy=policy, prevent_cse=not scan)
 
     depths = (with_codes * architecture.subbands, architecture.subbands, architecture.context)
-    zeros = (jnp.zeros((depth, count, covered, columns), y.dtype) for depth in depths)
+    zeros = (jnp.zeros((depth, count, plan.rows, columns), y.dtype) for depth in depths)
     start = _Planes(*zeros), jnp.zeros_like(y)
     exposure = (
         None
@@ -98,39 +110,6 @@ def unroll(
     )
     last, history = (lax.scan if scan else _python_loop)(layer, start, (model, exposure))
     return history if every_layer else iterate(*last)
-
-
-def _plan(architecture: Architecture, y: Array, precision: str) -> tuple[bool, int, int]:
-    """Whether to use Winograd's blocks, how many bands, and the code rows that those cover.
-
-    Both suit a CPU. An accelerator, or a program exported for any size, takes the plain form.
-    """
-    (channels, count, height, width), stride = y.shape, architecture.stride
-    rows, columns = height // stride, width // stride
-    if jax.default_backend() != "cpu" or jax.export.is_symbolic_dim(y.size):
-        return False, 1, rows
-    precise = precision != "bfloat16" and y.dtype.itemsize >= 4
-    blocks = precise and winograd.pays(channels, architecture.size, stride, min(rows, columns))
-    multiple = winograd.BLOCK if blocks else 1
-    return blocks, *plan_bands(architecture.subbands * count, rows, columns, multiple)
-
-
-def _with_blank_rows(seen: Observation, extra: int, stride: int) -> Observation:
-    """The same observation, with `extra` rows of codes below it that do not exist."""
-    if not extra:
-        return seen
-
-    def grown(planes: Array, rows: int) -> Array:
-        return jnp.pad(planes, [(0, 0)] * (planes.ndim - 2) + [(0, rows), (0, 0)])
-
-    everywhere = jnp.ones_like(seen.y[:1, :1])
-    support = everywhere[0, 0, ::stride, ::stride] if seen.support is None else seen.support
-    return seen._replace(
-        y=grown(seen.y, extra * stride),
-        sigma=seen.sigma if seen.sigma.shape[-2] == 1 else grown(seen.sigma, extra),
-        mask=grown(everywhere if seen.mask is None else seen.mask, extra * stride),
-        support=grown(support, extra),
-    )
 
 
 def _update(

@@ -1,0 +1,47 @@
+"""What the network is shown: pictures (C, N, H, W), centred and padded to the stride."""
+
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+from jax import Array
+
+
+class Observation(NamedTuple):
+    """An axis of pictures, N, may be 1 for all of them."""
+
+    y: Array
+    sigma: Array  # (N, H/s, W/s) or (N, 1, 1)
+    correlation: Array | None = None  # (N, R, R, C, C), or None for white noise
+    mask: Array | None = None  # the samples of y that were observed
+    support: Array | None = None  # the codes that exist, where y is a picture plus blank space
+
+    def pictures(self, numbers: Array) -> "Observation":
+        """Only these pictures. A number past the last stands for the last."""
+
+        def taken(part: Any, axis: int) -> Any:
+            shared = part is None or part.shape[axis] == 1
+            return part if shared else jnp.take(part, numbers, axis, mode="clip")
+
+        return self._replace(
+            y=taken(self.y, 1),
+            sigma=taken(self.sigma, 0),
+            correlation=taken(self.correlation, 0),
+            mask=taken(self.mask, 1),
+        )
+
+    def with_blank_rows(self, extra: int, stride: int) -> "Observation":
+        """With `extra` rows of codes below, which do not exist."""
+        if not extra:
+            return self
+
+        def grown(planes: Array, rows: int) -> Array:
+            return jnp.pad(planes, [(0, 0)] * (planes.ndim - 2) + [(0, rows), (0, 0)])
+
+        everywhere = jnp.ones_like(self.y[:1, :1])
+        support = everywhere[0, 0, ::stride, ::stride] if self.support is None else self.support
+        return self._replace(
+            y=grown(self.y, extra * stride),
+            sigma=self.sigma if self.sigma.shape[-2] == 1 else grown(self.sigma, extra),
+            mask=grown(everywhere if self.mask is None else self.mask, extra * stride),
+            support=grown(support, extra),
+        )

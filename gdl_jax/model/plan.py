@@ -1,0 +1,42 @@
+"""How to divide the network's work on a CPU. No choice here changes a result beyond rounding."""
+
+from typing import NamedTuple
+
+import jax
+
+from gdl_jax.cores import cpu_cores
+from gdl_jax.model import winograd
+from gdl_jax.model.architecture import Architecture
+
+_CODES_PER_CORE = 350_000  # which stay in cache with what a layer derives from them
+_MOST_CORES = 32  # bounds the memory of what is taken at a time
+
+
+class Plan(NamedTuple):
+    pictures: int  # that go through the layers together
+    bands: int  # in which a layer takes their rows
+    rows: int  # of codes, rounded up to fill the bands
+    blocks: bool  # whether the banks use Winograd's method
+
+
+def make_plan(architecture: Architecture, y: jax.Array, precision: str) -> Plan:
+    """For pictures (C, N, H, W). An accelerator, or a program for any size, takes them whole."""
+    (channels, count, height, width), stride = y.shape, architecture.stride
+    rows, columns = height // stride, width // stride
+    if jax.default_backend() != "cpu" or jax.export.is_symbolic_dim(y.size) or not count:
+        return Plan(count, 1, rows, blocks=False)
+    precise = precision != "bfloat16" and y.dtype.itemsize >= 4
+    blocks = precise and winograd.pays(channels, architecture.size, stride, min(rows, columns))
+    cached_rows = _CODES_PER_CORE * min(cpu_cores(), _MOST_CORES) / architecture.subbands / columns
+    groups = max(1, round(count * min(1, rows / cached_rows)))
+    bands, covered = _bands(rows, cached_rows, winograd.BLOCK if blocks else 1)
+    return Plan(-(-count // groups), bands, covered, blocks)
+
+
+def _bands(rows: int, ideal_rows: float, multiple: int) -> tuple[int, int]:
+    """The number of equal bands, each a `multiple` of rows high, and the rows that they cover."""
+    units, ideal = -(-rows // multiple), ideal_rows / multiple
+    heights = range(int(0.7 * ideal) + 1, int(1.3 * ideal) + 2) if units > 2 * ideal else [units]
+    height = min(heights, key=lambda height: -units % height)  # with the fewest rows to spare
+    bands = -(-units // height)
+    return bands, bands * height * multiple
