@@ -8,6 +8,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 from statistics import median
+from timeit import repeat
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,7 @@ def matrix_product(side: int) -> float:
 
     square = jax.device_put(noisy_picture(side, side))
     product = jax.jit(partial(jax.numpy.matmul, precision="highest"))
-    return min(seconds(lambda: product(square, square).block_until_ready(), 1) for _ in range(8))
+    return min(repeat(lambda: product(square, square).block_until_ready(), number=1, repeat=16))
 
 
 def inference(

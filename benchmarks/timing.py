@@ -16,12 +16,13 @@ import numpy as np
 ROOT = Path(__file__).parent.parent
 Case = Callable[[], float]  # gives its own seconds
 _LONG_SECONDS = 30
+_LEAST_SECONDS = 3  # so that a short spell of other load cannot decide the median
 
 
 def seconds(function: Callable[[], Any], repeats: int) -> float:
-    """The median over `repeats` calls, after one that warms up. A long first call stands alone."""
-    times = []
-    for _ in range(repeats + 1):
+    """The median of `repeats` or more calls after a warm-up. A long first call stands alone."""
+    times: list[float] = []
+    while len(times) <= repeats or sum(times[1:]) < _LEAST_SECONDS:
         start = time.perf_counter()
         function()
         times.append(time.perf_counter() - start)

@@ -14,7 +14,7 @@ from gdl_jax.noise.blind import REACH
 from gdl_jax.noise.blocks import KNOTS
 from gdl_jax.noise.model import NoiseModel
 
-SIDES = (64, 128, *range(256, 768, 64), *range(768, 1537, 128))
+SIDES = (*range(64, 768, 64), *range(768, 1537, 128))
 _MOST_CODES = 768  # along a side of a tile
 
 

@@ -9,7 +9,7 @@ from gdl_jax.model import winograd
 from gdl_jax.model.architecture import Architecture
 
 _CODES_PER_CORE = 350_000  # which stay in cache with what a layer derives from them
-_MOST_CORES = 32  # bounds the memory of what is taken at a time
+_MOST_CORES = 16  # bounds the memory of what is taken at a time
 
 
 class Plan(NamedTuple):

@@ -1,7 +1,7 @@
 """Winograd's minimal filtering F(4, 3) down the rows: four outputs of three taps in six products.
 
-See Lavin and Gray, arXiv 1509.09308. A filter's rows are cut into runs of three that lie a stride
-apart. From each run g and the six picture rows d under it, a block of four code rows gains
+A filter's rows are cut into runs of three that lie a stride apart. From each run g and the six
+picture rows d under it, a block of four code rows gains
 
     OUTPUT · ((FILTER · g) ∘ (PICTURE · d))
 
