@@ -86,7 +86,7 @@ def command(shapes: list[Shape]) -> float:
         gdl = Path(sys.executable).with_name("gdl")
         words = [str(gdl), "denoise", folder, "-o", output, "--overwrite"]
         run = partial(subprocess.run, words, check=True, capture_output=True)
-        return seconds(run, 3 if sum(map(np.prod, shapes)) < 1e6 else 1)
+        return seconds(run, 3)
 
 
 def gabor_parameters(count: int) -> np.ndarray:
