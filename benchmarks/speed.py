@@ -5,7 +5,6 @@ python -m benchmarks.speed [--only PART ...] [--loop]
 
 import argparse
 import math
-import os
 import platform
 from collections.abc import Callable, Iterator
 from functools import cache, partial
@@ -17,6 +16,7 @@ import numpy as np
 from benchmarks import cases, peers
 from benchmarks.cases import PICTURE, Shape
 from benchmarks.timing import Case, measure
+from gdl_jax.cores import cpu_cores
 
 _PRODUCT_SIDE = 2048
 
@@ -129,7 +129,7 @@ def main() -> None:
         forms[", as a loop"] = {"scan": "false"}
     rate = 2 * _PRODUCT_SIDE**3 / measure(partial(cases.matrix_product, _PRODUCT_SIDE))[0]
     print(
-        f"{os.cpu_count()} {platform.machine()} cores, jax {version('jax')}, "
+        f"{cpu_cores()} {platform.machine()} cores, jax {version('jax')}, "
         f"matrix products at {rate / 1e9:.0f} GFLOP/s\n\n"
         "| What | Seconds | GB | Of that rate | Beside | Its seconds | Ratio |\n" + "|---" * 7 + "|"
     )

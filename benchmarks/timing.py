@@ -16,7 +16,7 @@ import numpy as np
 ROOT = Path(__file__).parent.parent
 Case = Callable[[], float]  # gives its own seconds
 _LONG_SECONDS = 30
-_LEAST_SECONDS = 3  # so that a short spell of other load cannot decide the median
+_LEAST_SECONDS = 3  # a few quick calls would give a noisy median
 
 
 def seconds(function: Callable[[], Any], repeats: int) -> float:

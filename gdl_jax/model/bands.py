@@ -5,13 +5,14 @@ Rows are the last axis but one of every array here.
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-Tree = TypeVar("Tree")
+from gdl_jax.model.architecture import Tree
+
 Update = Callable[[Any, Any, Any, Array], tuple[Any, Array]]
 
 
@@ -33,18 +34,18 @@ def _band_by_band(
 ) -> tuple[Any, Array]:
     rows = jax.tree.leaves(planes)[0].shape[-2]
     height = rows // bands
-    reach = height + phases.shape[-2] - rows
+    under_rows = height + phases.shape[-2] - rows
 
     def step(state: tuple, top: Array) -> tuple[tuple, None]:
         planes, finished, under, total = state
         # Storing a band one step late orders the reads and writes, so XLA copies no whole planes.
         planes = _paste(planes, finished, jnp.maximum(top - height, 0))
         finished, made = update(weights, *_cut((planes, maps), top, height), under)
-        total = _paste(total, _cut(total, top, reach) + made, top)
+        total = _paste(total, _cut(total, top, under_rows) + made, top)
         # Carried to the next step, the phases are a plain array there, and unfold faster.
-        return (planes, finished, _cut(phases, top + height, reach), total), None
+        return (planes, finished, _cut(phases, top + height, under_rows), total), None
 
-    start = planes, _cut(planes, 0, height), _cut(phases, 0, reach), jnp.zeros_like(phases)
+    start = planes, _cut(planes, 0, height), _cut(phases, 0, under_rows), jnp.zeros_like(phases)
     (planes, finished, _, total), _ = lax.scan(step, start, height * jnp.arange(bands))
     return _paste(planes, finished, rows - height), total
 

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
+from gdl_jax.model.taps import pad_rows
+
 
 class Observation(NamedTuple):
     """An axis of pictures, N, may be 1 for all of them."""
@@ -33,15 +35,11 @@ class Observation(NamedTuple):
         """With `extra` rows of codes below, which do not exist."""
         if not extra:
             return self
-
-        def grown(planes: Array, rows: int) -> Array:
-            return jnp.pad(planes, [(0, 0)] * (planes.ndim - 2) + [(0, rows), (0, 0)])
-
         everywhere = jnp.ones_like(self.y[:1, :1])
         support = everywhere[0, 0, ::stride, ::stride] if self.support is None else self.support
         return self._replace(
-            y=grown(self.y, extra * stride),
-            sigma=self.sigma if self.sigma.shape[-2] == 1 else grown(self.sigma, extra),
-            mask=grown(everywhere if self.mask is None else self.mask, extra * stride),
-            support=grown(support, extra),
+            y=pad_rows(self.y, extra * stride),
+            sigma=self.sigma if self.sigma.shape[-2] == 1 else pad_rows(self.sigma, extra),
+            mask=pad_rows(everywhere if self.mask is None else self.mask, extra * stride),
+            support=pad_rows(support, extra),
         )

@@ -23,6 +23,7 @@ def _soft_threshold_jvp(
     primals: tuple[Array, Array], tangents: tuple[Array, Array]
 ) -> tuple[Array, Array]:
     (u, tau), (du, dtau) = primals, tangents
+    # Negating dτ, and not the product, spares the backward pass a negation of every code.
     return soft_threshold(u, tau), jnp.where(jnp.abs(u) > tau, du + jnp.sign(u) * -dtau, 0)
 
 

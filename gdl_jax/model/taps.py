@@ -17,6 +17,11 @@ def reach(size: int, stride: int) -> int:
     return (size - 1) // stride
 
 
+def pad_rows(planes: Array, extra: int) -> Array:
+    """With `extra` rows of zeros below."""
+    return jnp.pad(planes, [(0, 0)] * (planes.ndim - 2) + [(0, extra), (0, 0)])
+
+
 def to_phases(pictures: Array, size: int, stride: int) -> Array:
     """(C, s, s, ..., H/s + reach, W/s + reach), with zeros for the border."""
     bordered = _border(pictures, size, stride, 1)
@@ -43,7 +48,7 @@ def unfold_blocks(phases: Array, size: int) -> Array:
     """The taps of Winograd's products, (6, runs·C·P, ..., H/4s, W/s)."""
     channels, stride, _, *batch, rows, columns = phases.shape
     mixes = jnp.asarray(picture_mixes(size, stride), phases.dtype)
-    padded = jnp.pad(phases, [(0, 0)] * (phases.ndim - 2) + [(0, -rows % BLOCK), (0, 0)])
+    padded = pad_rows(phases, -rows % BLOCK)
     # From one block to the next is a stride of 4s rows, with as many phases.
     split = padded.reshape(1, channels, stride, stride, *batch, -1, BLOCK, columns)
     block_phases = lax.collapse(jnp.moveaxis(split, (-2, 2), (1, 2)), 1, 3)
