@@ -9,7 +9,7 @@ import jax
 import numpy as np
 
 import gdl_jax
-from gdl_jax.model.architecture import named_leaves
+from gdl_jax.model.leaves import named_leaves
 
 CASES = (
     "cdl_bayer",

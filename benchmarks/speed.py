@@ -17,6 +17,7 @@ from benchmarks import cases, peers
 from benchmarks.cases import PICTURE, Shape
 from benchmarks.timing import Case, measure
 from gdl_jax.cores import cpu_cores
+from gdl_jax.model.parameters import count_flops
 
 _PRODUCT_SIDE = 2048
 
@@ -30,7 +31,7 @@ class Row(NamedTuple):
 
 
 def _flops(config: str, size: Shape) -> int:
-    return cases.config({}, config).model.flops(*size[:2])
+    return count_flops(cases.config({}, config).model, *size[:2])
 
 
 def _bundled_flops(name: str, size: Shape) -> int:
@@ -131,7 +132,9 @@ def main() -> None:
     print(
         f"{cpu_cores()} {platform.machine()} cores, jax {version('jax')}, "
         f"matrix products at {rate / 1e9:.0f} GFLOP/s\n\n"
-        "| What | Seconds | GB | Of that rate | Beside | Its seconds | Ratio |\n" + "|---" * 7 + "|"
+        "| What | Seconds | GB | Share of peak matmul rate | Beside | Its seconds | Ratio |\n"
+        + "|---" * 7
+        + "|"
     )
     measure_once = cache(measure)
     for part in arguments.only:

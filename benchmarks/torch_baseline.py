@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from gdl_jax import Model
-from gdl_jax.model.architecture import named_leaves
+from gdl_jax.model.leaves import named_leaves
 
 
 class TorchNetwork(nn.Module):

@@ -5,9 +5,6 @@ from .inference.denoise import denoise as denoise
 from .model.apply import apply as apply
 from .model.apply import encode as encode
 from .model.architecture import Architecture as Architecture
-from .model.architecture import Model as Model
-from .model.architecture import generate_filters as generate_filters
-from .model.architecture import untie as untie
 from .model.classic import classic_bank as classic_bank
 from .model.classic import from_opencv as from_opencv
 from .model.classic import from_skimage as from_skimage
@@ -16,6 +13,9 @@ from .model.gabor import GaborParams as GaborParams
 from .model.gabor import frequency_response as frequency_response
 from .model.gabor import gabor_bank as gabor_bank
 from .model.initialise import initialise as initialise
+from .model.parameters import Model as Model
+from .model.parameters import generate_filters as generate_filters
+from .model.parameters import untie as untie
 from .noise.blind import estimate_noise as estimate_noise
 from .noise.model import NoiseModel as NoiseModel
 from .weights.export import export as export

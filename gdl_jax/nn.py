@@ -8,9 +8,9 @@ from flax import nnx
 from jax import Array
 
 from gdl_jax.model.apply import apply
-from gdl_jax.model.architecture import Model, project
-from gdl_jax.model.filterbank import analyse
 from gdl_jax.model.gabor import GaborParams, check_size, gabor_bank
+from gdl_jax.model.parameters import Model, project
+from gdl_jax.model.schedule.filterbank import analyse
 
 
 class GaborConv(nnx.Module):

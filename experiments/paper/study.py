@@ -17,7 +17,7 @@ from gdl_jax.atomic import atomic_path
 from gdl_jax.cli.train import config_overrides
 from gdl_jax.data.sources import open_source
 from gdl_jax.errors import GdlError
-from gdl_jax.model.architecture import Model
+from gdl_jax.model.parameters import Model
 from gdl_jax.training.config import Config
 from gdl_jax.training.devices import use_cores_as_devices
 from gdl_jax.training.loop import train

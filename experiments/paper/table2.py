@@ -1,7 +1,7 @@
 """Table II: MoG 1, MoG 3 and CDLNet at equal training, one model for each σ."""
 
 from experiments.paper.study import CDLNET, MOG1, MOG3, Study, main
-from gdl_jax.model.architecture import abstract_model
+from gdl_jax.model.parameters import abstract_model
 
 SIGMAS = (15, 25, 50)
 

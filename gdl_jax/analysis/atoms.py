@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from gdl_jax.errors import GdlError
-from gdl_jax.model.architecture import Model, untie
 from gdl_jax.model.gabor import GaborParams
-from gdl_jax.model.turns import Banks
+from gdl_jax.model.parameters import Model, untie
+from gdl_jax.model.rotations import Banks
 
 COLUMNS = ("alpha", "a_row", "a_column", "omega_row", "omega_column", "psi")
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gdl_jax.model.architecture import Model, generate_filters
+from gdl_jax.model.parameters import Model, generate_filters
 
 
 def dictionary(model: Model) -> np.ndarray:

@@ -14,9 +14,9 @@ from gdl_jax.analysis.atoms import COLUMNS, dictionary_atoms
 from gdl_jax.analysis.mosaic import dictionary
 from gdl_jax.images import middle, read_unit
 from gdl_jax.model.apply import encode
-from gdl_jax.model.architecture import Model, untie
 from gdl_jax.model.gabor import GaborParams, gabor_bank
 from gdl_jax.model.initialise import initialise
+from gdl_jax.model.parameters import Model, untie
 from gdl_jax.noise.blind import estimate_noise
 from gdl_jax.noise.model import NoiseModel
 

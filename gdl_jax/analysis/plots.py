@@ -11,9 +11,9 @@ from matplotlib.ticker import MaxNLocator
 
 from gdl_jax.analysis.atoms import dictionary_atoms
 from gdl_jax.analysis.mosaic import dictionary_mosaic
-from gdl_jax.model.architecture import Model, generate_filters
 from gdl_jax.model.initialise import squared_norm
-from gdl_jax.model.network import Iterate
+from gdl_jax.model.parameters import Model, generate_filters
+from gdl_jax.model.schedule.unroll import Iterate
 
 
 def _axes(columns: int = 1, height: float = 3.4, width: float = 5) -> tuple[Figure, Any]:

@@ -11,8 +11,8 @@ from gdl_jax.data.sources import Source
 from gdl_jax.errors import GdlError
 from gdl_jax.inference.denoise import Estimator, denoise
 from gdl_jax.model.apply import apply
-from gdl_jax.model.architecture import Model, generate_filters
 from gdl_jax.model.colour import bayer_mask
+from gdl_jax.model.parameters import Model, generate_filters
 
 _LARGEST_WHOLE = 2_000_000  # pixels; larger pictures are tiled, to bound memory
 

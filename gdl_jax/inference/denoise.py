@@ -13,7 +13,7 @@ from gdl_jax.images import white_level
 from gdl_jax.images.picture import Page
 from gdl_jax.inference.scales import two_scale_residual
 from gdl_jax.inference.tiling import Job
-from gdl_jax.model.architecture import Model, generate_filters
+from gdl_jax.model.parameters import Model, generate_filters
 from gdl_jax.noise.blind import estimate_noise
 from gdl_jax.noise.model import NoiseModel
 from gdl_jax.noise.white import sigma_mad, sigma_pca

@@ -9,10 +9,10 @@ import numpy as np
 from jax import Array
 
 from gdl_jax.model.apply import on_code_grid
-from gdl_jax.model.architecture import Model
 from gdl_jax.model.colour import colour_basis
-from gdl_jax.model.network import unroll
-from gdl_jax.model.observation import Observation
+from gdl_jax.model.parameters import Model
+from gdl_jax.model.schedule.batch import Batch
+from gdl_jax.model.schedule.unroll import Options, unroll
 from gdl_jax.model.windows import local_mean
 
 
@@ -35,7 +35,7 @@ def tile_residual(filters: Model, tile: Array, extent: Array, noise: TileNoise) 
     rows, columns = jnp.indices(y.shape[1:], sparse=True)
     inside = ((rows < extent[0]) & (columns < extent[1])).astype(y.dtype)
     sigma = jnp.interp(local_mean(y.mean(0), inside, 5), noise.brightness, noise.sigma)
-    seen = Observation(
+    seen = Batch(
         y[:, None],
         on_code_grid(sigma[None], architecture.stride),
         jnp.asarray(noise.correlation)[None],
@@ -43,7 +43,7 @@ def tile_residual(filters: Model, tile: Array, extent: Array, noise: TileNoise) 
         support=inside[:: architecture.stride, :: architecture.stride],
     )
     if len(y) == architecture.channels:
-        residual = y - unroll(filters, seen).picture[:, 0]
+        residual = y - unroll(filters, seen, Options()).picture[:, 0]
     else:
         residual = y - _by_opponent_channel(filters, seen)
     if architecture.thresholds == "proportional":
@@ -51,12 +51,12 @@ def tile_residual(filters: Model, tile: Array, extent: Array, noise: TileNoise) 
     return jnp.moveaxis(residual, 0, -1)
 
 
-def _by_opponent_channel(filters: Model, seen: Observation) -> Array:
+def _by_opponent_channel(filters: Model, seen: Batch) -> Array:
     """A gray model's (C, H, W) result for one colour picture, taken as C gray ones."""
     basis, einsum = colour_basis(len(seen.y)), partial(jnp.einsum, precision="highest")
     correlation = einsum("nijcd,oc,od->oij", seen.correlation, basis, basis)[..., None, None]
     seen = seen._replace(y=einsum("oc,cnhw->nohw", basis, seen.y), correlation=correlation)
-    return einsum("oc,nohw->chw", basis, unroll(filters, seen).picture)
+    return einsum("oc,nohw->chw", basis, unroll(filters, seen, Options()).picture)
 
 
 def _share_explained(residual: Array, y: Array, sigma: Array, inside: Array) -> Array:

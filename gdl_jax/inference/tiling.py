@@ -8,8 +8,9 @@ import jax
 import numpy as np
 
 from gdl_jax.inference.tile import TileNoise, tile_residual
-from gdl_jax.model.apply import crop_from_stride, pad_to_stride
-from gdl_jax.model.architecture import Architecture, Model
+from gdl_jax.model.architecture import Architecture
+from gdl_jax.model.padding import margin, reflected_indices
+from gdl_jax.model.parameters import Model
 from gdl_jax.noise.blind import REACH
 from gdl_jax.noise.blocks import KNOTS
 from gdl_jax.noise.model import NoiseModel
@@ -86,10 +87,7 @@ def find_residual(job: Job, picture: np.ndarray, noise: NoiseModel) -> np.ndarra
         picture, filters = picture.swapaxes(0, 1), _transposed(filters)
         tile_noise = tile_noise._replace(correlation=tile_noise.correlation.swapaxes(0, 1))
     # Padding the indices spares a padded copy of the picture.
-    rows, columns = (
-        pad_to_stride(np.arange(side)[:, None, None], architecture.stride)[:, 0, 0]
-        for side in picture.shape[:2]
-    )
+    rows, columns = (reflected_indices(side, architecture.stride) for side in picture.shape[:2])
     residual = np.empty((len(rows), len(columns), channels), np.float32)
     (height, row_spans), (width, column_spans) = (
         plan(n, architecture, snug) for n in residual.shape[:2]
@@ -102,7 +100,8 @@ def find_residual(job: Job, picture: np.ndarray, noise: NoiseModel) -> np.ndarra
         tile[: extent[0], : extent[1]] = part
         found = np.asarray(tile_residual(filters, tile, np.array(extent, np.int32), tile_noise))
         residual[down.kept, across.kept] = found[down.kept_in_tile, across.kept_in_tile]
-    residual = crop_from_stride(residual, *picture.shape[:2])
+    top, left = (margin(side, architecture.stride) for side in picture.shape[:2])
+    residual = residual[top : top + picture.shape[0], left : left + picture.shape[1]]
     return residual.swapaxes(0, 1) if transposed else residual
 
 

@@ -12,9 +12,10 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from gdl_jax.errors import GdlError
-from gdl_jax.model.architecture import Model
-from gdl_jax.model.network import Iterate, unroll
-from gdl_jax.model.observation import Observation
+from gdl_jax.model.padding import crop_from_stride, pad_to_stride
+from gdl_jax.model.parameters import Model
+from gdl_jax.model.schedule.batch import Batch
+from gdl_jax.model.schedule.unroll import Iterate, Options, unroll
 
 
 def apply(
@@ -45,8 +46,7 @@ def apply(
     Returns:
         The denoised pictures, shaped like y.
     """
-    options = {"precision": precision, "scan": scan}
-    return _run(model, y, sigma, mask, correlation, mean, **options).picture
+    return _run(model, y, sigma, mask, correlation, mean, Options(precision, scan)).picture
 
 
 def encode(
@@ -62,21 +62,8 @@ def encode(
 
     With `every_layer`, both gain a leading axis of length K.
     """
-    return _run(model, y, sigma, mask, correlation, None, with_codes=True, every_layer=every_layer)
-
-
-def pad_to_stride(pictures: Any, stride: int) -> Any:
-    """Reflect (..., H, W, C) NumPy or JAX pictures out to a multiple of the stride."""
-    excess = [-side % stride for side in pictures.shape[-3:-1]]
-    sides = [(0, 0)] * (pictures.ndim - 3) + [(e // 2, e - e // 2) for e in excess] + [(0, 0)]
-    pad = np.pad if isinstance(pictures, np.ndarray) else jnp.pad
-    return pad(pictures, sides, mode="reflect") if any(excess) else pictures
-
-
-def crop_from_stride(pictures: Any, height: int, width: int) -> Any:
-    """Undo `pad_to_stride`."""
-    top, left = (pictures.shape[-3] - height) // 2, (pictures.shape[-2] - width) // 2
-    return pictures[..., top : top + height, left : left + width, :]
+    options = Options(with_codes=True, every_layer=every_layer)
+    return _run(model, y, sigma, mask, correlation, None, options)
 
 
 def on_code_grid(sigma: Array, stride: int) -> Array:
@@ -86,7 +73,7 @@ def on_code_grid(sigma: Array, stride: int) -> Array:
 
 
 def _run(
-    model: Model, y: Any, sigma: Any, mask: Any, correlation: Any, mean: Any, **options: Any
+    model: Model, y: Any, sigma: Any, mask: Any, correlation: Any, mean: Any, options: Options
 ) -> Iterate:
     y, channels = jnp.asarray(y), model.architecture.channels
     if y.ndim < 3 or y.shape[-1] != channels or 0 in y.shape[-3:]:
@@ -97,10 +84,10 @@ def _run(
         )
     if isinstance(sigma, int | float | np.ndarray | np.generic) and np.less(sigma, 0).any():
         raise GdlError(f"sigma must not be negative, and is {np.min(sigma):g}")
-    return _framed(model, y, jnp.asarray(sigma), mask, correlation, mean, **options)
+    return _framed(model, y, jnp.asarray(sigma), mask, correlation, mean, options)
 
 
-@jax.jit(static_argnames=("precision", "scan", "with_codes", "every_layer"), inline=True)
+@jax.jit(static_argnames="options", inline=True)
 def _framed(
     model: Model,
     y: Array,
@@ -108,10 +95,7 @@ def _framed(
     mask: Array | None,
     correlation: Array | None,
     mean: Array | None,
-    precision: str = "float32",
-    scan: bool = True,
-    with_codes: bool = False,
-    every_layer: bool = False,
+    options: Options,
 ) -> Iterate:
     stride = model.architecture.stride
     batch, (height, width, _) = y.shape[:-3], y.shape[-3:]
@@ -121,8 +105,8 @@ def _framed(
         padded = pad_to_stride(pictures, stride)
         return jnp.moveaxis(padded.reshape(-1, *padded.shape[-3:]), -1, 0)
 
-    def interleaved(planes: Array) -> Array:
-        pictures = jnp.moveaxis(planes, -4, -1)
+    def interleaved(maps: Array) -> Array:
+        pictures = jnp.moveaxis(maps, -4, -1)
         return pictures.reshape(*pictures.shape[:-4], *batch, *pictures.shape[-3:])
 
     if mask is not None:
@@ -133,17 +117,15 @@ def _framed(
     if correlation is not None:
         lags = correlation.shape[-4:]
         correlation = jnp.broadcast_to(correlation, batch + lags).reshape(-1, *lags).astype(y.dtype)
-    seen = Observation(
+    seen = Batch(
         y=planar(y - level if mask is None else mask * (y - level)),
         sigma=on_code_grid(planar(sigma)[0], stride) if sigma.ndim > 1 else sigma[:, None, None],
         correlation=correlation,
         mask=None if mask is None else planar(mask),
     )
-    codes, picture = unroll(
-        model, seen, precision=precision, scan=scan, with_codes=with_codes, every_layer=every_layer
-    )
+    codes, picture = unroll(model, seen, options)
     return Iterate(
-        interleaved(codes), crop_from_stride(interleaved(picture), height, width) + level
+        interleaved(codes), crop_from_stride(interleaved(picture), height, width, stride) + level
     )
 
 

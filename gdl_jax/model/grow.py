@@ -1,14 +1,13 @@
 """A trained model as the start of a deeper or wider one that computes the same function."""
 
-from dataclasses import replace
-
 import jax
 import numpy as np
 
 from gdl_jax.errors import GdlError
-from gdl_jax.model.architecture import Model, assemble, untie
 from gdl_jax.model.gabor import GaborParams
-from gdl_jax.model.turns import Banks
+from gdl_jax.model.parameters import Model, assemble, untie
+from gdl_jax.model.rotations import Banks
+from gdl_jax.model.shrinkage import shrinkage_of
 
 _GROWING = ("layers", "subbands", "order", "context")
 
@@ -37,33 +36,28 @@ def grow(trained: Model, fresh: Model) -> Model:
             )
     # New layers are spread evenly, each after the trained layer that it copies.
     copied = np.arange(new.layers) * old.layers // new.layers
-    silent = np.diff(copied, prepend=-1) == 0
-    silent &= "alpha" not in new.tied
+    added = np.diff(copied, prepend=-1) == 0
+    added &= "alpha" not in new.tied
 
-    def embed(small: np.ndarray, large: np.ndarray) -> np.ndarray:
-        large = np.array(large)
-        large[(slice(None), *map(slice, small.shape[1:]))] = np.asarray(small)[copied]
-        return large
-
-    start, fresh = replace(untie(trained), architecture=new), untie(fresh)
-    grown = jax.tree.map(embed, start, fresh)
-    analysis, synthesis = _amplitudes(grown.analysis), _amplitudes(grown.synthesis)
-    analysis[silent] = 0
-    synthesis[:, old.subbands :] = 0
+    trained, fresh = jax.tree.map(np.array, (untie(trained), untie(fresh)))
+    trained = jax.tree.map(lambda leaf: leaf[copied], trained)
+    analysis, synthesis, tau0, tau1 = jax.tree.map(
+        _embed, *((m.analysis, m.synthesis, m.tau0, m.tau1) for m in (trained, fresh))
+    )
+    analysis_gain, synthesis_gain = _amplitudes(analysis), _amplitudes(synthesis)
+    analysis_gain[added] = 0
+    synthesis_gain[:, old.subbands :] = 0
     if new.filters == "gabor":
-        analysis[:, : old.subbands, :, old.order :] = synthesis[..., old.order :] = 0
-    for tau in jax.tree.leaves((grown.tau0, grown.tau1)):
-        tau[silent] = 0
-    if new.gated:
-        kept = np.r_[: old.subbands, new.subbands : new.subbands + old.context]
-        grown.gate[:] = fresh.gate
-        grown.gate[:, kept] = 0
-        grown.gate[:, kept[:, None], kept] = np.asarray(start.gate)[copied]
-        grown.lateral[:, : old.subbands, old.subbands :] = 0
-        # Only the last copy of a layer mixes its codes, once they have passed through the others.
-        grown.lateral[np.append(silent[1:], False)] = np.eye(new.subbands)
-    weights = (grown.analysis, grown.synthesis, grown.tau0, grown.tau1, grown.gate, grown.lateral)
-    return jax.device_put(assemble(new, *weights))
+        analysis_gain[:, : old.subbands, :, old.order :] = synthesis_gain[..., old.order :] = 0
+    for tau in jax.tree.leaves((tau0, tau1)):
+        tau[added] = 0
+    shrinkage = shrinkage_of(new).grown(old, trained.shrinkage, fresh.shrinkage, added)
+    return jax.device_put(assemble(new, analysis, synthesis, tau0, tau1, shrinkage))
+
+
+def _embed(small: np.ndarray, large: np.ndarray) -> np.ndarray:
+    large[tuple(map(slice, small.shape))] = small
+    return large
 
 
 def _amplitudes(banks: Banks) -> np.ndarray:

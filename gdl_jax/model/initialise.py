@@ -7,11 +7,14 @@ import numpy as np
 from jax import Array, lax
 from jax import numpy as jnp
 
-from gdl_jax.model.architecture import Architecture, Model, Tree, assemble
+from gdl_jax.model.architecture import Architecture
 from gdl_jax.model.colour import colour_basis
-from gdl_jax.model.filterbank import analyse, synthesise
 from gdl_jax.model.gabor import GaborParams, gabor_bank
-from gdl_jax.model.turns import TURNS, Banks, turned_banks
+from gdl_jax.model.leaves import Tree
+from gdl_jax.model.parameters import Model, assemble
+from gdl_jax.model.rotations import TURNS, Banks, rotated_banks
+from gdl_jax.model.schedule.filterbank import analyse, synthesise
+from gdl_jax.model.shrinkage import shrinkage_of
 
 
 def initialise(
@@ -45,19 +48,18 @@ def initialise(
         return stacked._replace(alpha=np.multiply.outer(gains, atoms.alpha))
 
     steps, tau0, tau1 = np.ones(layers), np.zeros((layers, subbands)), np.zeros((layers, subbands))
-    omega = np.asarray(atoms.omega)[:, 0, 0]
+    omega, shrinkage = np.asarray(atoms.omega)[:, 0, 0], shrinkage_of(architecture)
     if method == "quadrature":
         # ISTA converges for steps up to 2, and thresholds fall as the noise is removed.
         steps[1:] = 1.8
         high_pass = np.minimum(1, (omega**2).sum(-1) / 0.6**2)
         norms = np.sqrt((filters**2).sum((1, 2, 3)))
         tau1 = np.outer(np.linspace(5.4, 1.8, layers), norms * high_pass)
-        tau1 *= 0.6 if architecture.gated else 1
+        tau1 *= shrinkage.threshold_scale
         if architecture.thresholds == "constant":
             tau0 = tau1 * 25 / 255
-    gate = _with_context(_like_frequencies(omega), architecture.context)
-    mixes = (np.stack([mix] * layers) for mix in (gate, np.eye(subbands)))
-    model = assemble(architecture, banks(steps), banks(np.ones(layers)), tau0, tau1, *mixes)
+    weights = {name: np.stack([leaf] * layers) for name, leaf in shrinkage.start(omega).items()}
+    model = assemble(architecture, banks(steps), banks(np.ones(layers)), tau0, tau1, weights)
     return jax.device_put(jax.tree.map(lambda leaf: leaf.astype(np.float32), model))
 
 
@@ -79,7 +81,7 @@ def _as_stored(architecture: Architecture, bank: Tree) -> Tree:
     if not architecture.turned:
         return bank
     stored = jax.tree.map(lambda leaf: leaf[None, ::TURNS], bank)
-    return jax.tree.map(lambda leaf: np.asarray(leaf)[0], turned_banks(stored))
+    return jax.tree.map(lambda leaf: np.asarray(leaf)[0], rotated_banks(stored))
 
 
 def _spiral(count: int, sector: float) -> np.ndarray:
@@ -128,17 +130,3 @@ def _quadrature_bank(architecture: Architecture, rng: np.random.Generator) -> Ga
     alpha = atoms.alpha * (weights[:, None] ** 0.5 * colour_basis(channels)[colours])[..., None]
     rest = (np.repeat(leaf, channels, axis=1) for leaf in atoms[1:])
     return GaborParams(alpha, *rest)
-
-
-def _like_frequencies(omega: np.ndarray) -> np.ndarray:
-    """A gate that is half a subband's own magnitude and half that of those near it in frequency."""
-    distance = np.minimum(*(((omega[:, None] + sign * omega) ** 2).sum(-1) for sign in (1, -1)))
-    near = np.exp(-distance / (2 * 0.35**2))
-    return (near / near.sum(1, keepdims=True) + np.eye(len(omega))) / 2
-
-
-def _with_context(gate: np.ndarray, maps: int) -> np.ndarray:
-    """Add maps that are half a subband's strength and half their own past. None is heeded yet."""
-    subbands = len(gate)
-    followed = np.linspace(0, subbands, maps, endpoint=False).astype(int)
-    return np.block([[gate, np.zeros((subbands, maps))], [gate[followed] / 2, np.eye(maps) / 2]])

@@ -9,7 +9,7 @@ from etils import epath
 from orbax.checkpoint import v1 as ocp
 
 from gdl_jax.errors import GdlError
-from gdl_jax.model.architecture import from_named_leaves, named_leaves
+from gdl_jax.model.leaves import from_named_leaves, named_leaves
 
 FORMAT_VERSION = 1
 

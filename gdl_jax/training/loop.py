@@ -18,14 +18,14 @@ import jax
 import numpy as np
 
 from gdl_jax.errors import GdlError
-from gdl_jax.model.architecture import Model
 from gdl_jax.model.grow import grow
 from gdl_jax.model.initialise import initialise
+from gdl_jax.model.parameters import Model
 from gdl_jax.training.checkpoints import Checkpoints, Ledger
 from gdl_jax.training.config import Config
 from gdl_jax.training.devices import largest_across_hosts, make_mesh, replicate
 from gdl_jax.training.feed import Feed
-from gdl_jax.training.optimizer import learning_rates, no_moments, schedule
+from gdl_jax.training.optimizer import initial_moments, learning_rates, schedule
 from gdl_jax.training.options import flatten
 from gdl_jax.training.report import Report
 from gdl_jax.training.step import State, make_step, make_validation
@@ -225,7 +225,7 @@ class _Run:
         return _psnr(float(error)), np.asarray(sample)
 
     def _starting_state(self, model: Model) -> State:
-        moments = jax.jit(no_moments, static_argnums=0)(self.config.optimizer, model)
+        moments = jax.jit(initial_moments, static_argnums=0)(self.config.optimizer, model)
         return self._copy(State(model, moments, jax.numpy.float32(0)))
 
     def _copy(self, state: State) -> State:

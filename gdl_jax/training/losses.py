@@ -4,7 +4,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from gdl_jax.model.apply import apply
-from gdl_jax.model.architecture import Model
+from gdl_jax.model.parameters import Model
 from gdl_jax.training.batches import Sample
 from gdl_jax.training.config import Config
 

@@ -1,6 +1,5 @@
 """Adam or SOAP, with a rate for each kind of parameter, and its schedule."""
 
-from dataclasses import replace
 from typing import Any
 
 import jax
@@ -9,30 +8,31 @@ import numpy as np
 import optax
 from jax import Array, lax
 
-from gdl_jax.model.architecture import Model, assemble, generate_filters, project
 from gdl_jax.model.gabor import GaborParams
+from gdl_jax.model.leaves import from_named_leaves, named_leaves
+from gdl_jax.model.parameters import Model, generate_filters, project
+from gdl_jax.model.shrinkage import shrinkage_of
 from gdl_jax.training.config import Optimizer
 from gdl_jax.training.soap import scale_by_soap
 
 _WARM_UP = 0.03
+Rates = dict[str, float]  # by the names of a model's leaves
 
 
-def learning_rates(options: Optimizer, fresh: Model) -> Model:
+def learning_rates(options: Optimizer, fresh: Model) -> Rates:
     """A rate for each leaf, in proportion to its size in the untrained model."""
     if options.rates == "uniform":
-        return jax.tree.map(lambda _: options.rate, fresh)
+        return dict.fromkeys(named_leaves(fresh), options.rate)
     dictionary = np.asarray(generate_filters(fresh).synthesis)[-1]
     norm = float(np.sqrt((dictionary**2).sum((1, 2, 3))).mean())
-    banks = 0.01 * norm / dictionary[0].size ** 0.5
+    banks: Any = 0.01 * norm / dictionary[0].size ** 0.5
     if isinstance(fresh.synthesis, GaborParams):
         amplitude = float(np.sqrt((np.asarray(fresh.synthesis.alpha)[-1, ..., 0] ** 2).mean()))
         banks = GaborParams(alpha=0.005 * amplitude, a=0.003, omega=0.006, psi=0.012)
     tau1 = 0.016 * norm
-    untied = replace(fresh.architecture, tied=(), turned=False)
-    rates = assemble(untied, banks, banks, tau1 * 25 / 255, tau1, gate=0.002, lateral=0.0015)
-    return jax.tree.map(
-        lambda rate: rate * options.rate, replace(rates, architecture=fresh.architecture)
-    )
+    rates = named_leaves({"analysis": banks, "synthesis": banks})
+    rates |= {"tau0": tau1 * 25 / 255, "tau1": tau1, **shrinkage_of(fresh.architecture).rates}
+    return {name: rates[name] * options.rate for name in named_leaves(fresh)}
 
 
 def schedule(options: Optimizer, step: int, progress: float) -> float:
@@ -46,7 +46,7 @@ def _adam(options: Optimizer) -> optax.GradientTransformation:
     return optax.scale_by_adam(b2=options.beta2)
 
 
-def no_moments(options: Optimizer, model: Model) -> optax.OptState:
+def initial_moments(options: Optimizer, model: Model) -> optax.OptState:
     plain = _adam(options).init(model)
     if options.method == "adam":
         return plain
@@ -58,7 +58,7 @@ def update(
     model: Model,
     moments: Any,
     gradient: Model,
-    rates: Model,
+    rates: Rates,
     share: Array,
 ) -> tuple[Model, optax.OptState]:
     """One projected step, at a share of the full rates."""
@@ -67,26 +67,35 @@ def update(
     if options.method == "adam":
         direction, moments = _adam(options).update(gradient, moments)
     else:
-        # Thresholds and gates keep Adam's step, since clamping at 0 would bias a rotated one.
+        # Constrained weights keep Adam's step, since clamping at 0 would bias a rotated one.
         direction, plain = _adam(options).update(gradient, moments[0])
-        comparable = _matrices(jax.tree.map(jnp.multiply, gradient, rates))
+        comparable = _matrices(_scaled(gradient, rates, 1))
         steps, rotated = scale_by_soap(options.beta2).update(comparable, moments[1])
         direction, moments = _with_matrices(direction, steps), (plain, rotated)
-    moved = jax.tree.map(lambda now, rate, way: now - share * rate * way, model, rates, direction)
-    return project(moved), moments
+    return project(optax.tree.sub(model, _scaled(direction, rates, share))), moments
+
+
+def _scaled(weights: Model, rates: Rates, share: Array | float) -> Model:
+    leaves = [share * rates[name] * leaf for name, leaf in named_leaves(weights).items()]
+    return jax.tree.unflatten(jax.tree.structure(weights), leaves)
 
 
 def _matrices(model: Model) -> dict[str, Array]:
-    """Each layer's banks and lateral mix, with a row for each subband."""
-    parts = {name: getattr(model, name) for name in ("analysis", "synthesis", "lateral")}
+    """Each layer's banks and unconstrained shrinkage weights, with a row for each subband."""
+    names = ("analysis", "synthesis", *shrinkage_of(model.architecture).unconstrained)
+    parts = {name: getattr(model, name) for name in names}
     return {
         name: jnp.concatenate([lax.collapse(leaf, 2) for leaf in jax.tree.leaves(part)], axis=2)
         for name, part in parts.items()
-        if part is not None
     }
 
 
 def _with_matrices(model: Model, matrices: Any) -> Model:
     """The inverse of `_matrices`, which only rearranges, and so is its transpose."""
     rearranged = jax.linear_transpose(_matrices, model)(matrices)[0]
-    return replace(model, **{name: getattr(rearranged, name) for name in matrices})
+    leaves = {
+        name: leaf
+        for name, leaf in named_leaves(rearranged).items()
+        if name.partition("/")[0] in matrices
+    }
+    return from_named_leaves(model, named_leaves(model) | leaves)

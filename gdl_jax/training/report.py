@@ -15,7 +15,7 @@ from tqdm import tqdm
 
 from gdl_jax.analysis.mosaic import dictionary_mosaic
 from gdl_jax.images import write_png
-from gdl_jax.model.architecture import Model
+from gdl_jax.model.parameters import Model
 from gdl_jax.training.checkpoints import Ledger
 
 

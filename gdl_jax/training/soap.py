@@ -29,7 +29,7 @@ def scale_by_soap(beta2: float) -> optax.GradientTransformation:
     """For a dict of stacks of matrices."""
 
     def init(stacks: Any) -> Any:
-        return jnp.int32(0), {name: _no_moments(stack) for name, stack in stacks.items()}
+        return jnp.int32(0), {name: _initial_moments(stack) for name, stack in stacks.items()}
 
     def update(gradients: Any, state: Any, params: Any = None) -> Any:
         count, directions, moments = state[0] + 1, {}, {}
@@ -40,7 +40,7 @@ def scale_by_soap(beta2: float) -> optax.GradientTransformation:
     return optax.GradientTransformation(init, update)  # type: ignore[arg-type]
 
 
-def _no_moments(stack: Array) -> Moments:
+def _initial_moments(stack: Array) -> Moments:
     rows, columns = (jnp.tile(jnp.eye(side), (len(stack), 1, 1)) for side in stack.shape[1:])
     zeros = jnp.zeros_like(stack)
     return Moments(zeros, zeros, (0 * rows, 0 * columns), (rows, columns))

@@ -11,12 +11,12 @@ from jax import Array, lax
 from jax.sharding import Mesh, PartitionSpec
 
 from gdl_jax.data.pool import Pool
-from gdl_jax.model.architecture import Model, generate_filters
+from gdl_jax.model.parameters import Model, generate_filters
 from gdl_jax.training.batches import Sample, draw_sample
 from gdl_jax.training.config import Config
 from gdl_jax.training.devices import AXIS
 from gdl_jax.training.losses import restore, sample_weights, squared_errors
-from gdl_jax.training.optimizer import update
+from gdl_jax.training.optimizer import Rates, update
 
 # A core takes this many pixels at a time, so that their codes stay in its cache.
 _CPU_PIXELS = 72 * 72
@@ -62,7 +62,7 @@ def _shares(config: Config, numbers: Array) -> Array:
 
 
 def make_step(
-    config: Config, mesh: Mesh, rates: Model, teacher: Model | None = None
+    config: Config, mesh: Mesh, rates: Rates, teacher: Model | None = None
 ) -> jax.stages.Wrapped:
     """`step(state, pool, number, attempt, rate)`. Its crops and noise follow from the counters."""
     teacher = teacher and jax.device_get(generate_filters(teacher))

@@ -14,13 +14,9 @@ import numpy as np
 
 from gdl_jax.atomic import atomic_path
 from gdl_jax.errors import GdlError
-from gdl_jax.model.architecture import (
-    Architecture,
-    Model,
-    abstract_model,
-    from_named_leaves,
-    named_leaves,
-)
+from gdl_jax.model.architecture import Architecture
+from gdl_jax.model.leaves import from_named_leaves, named_leaves
+from gdl_jax.model.parameters import Model, abstract_model
 
 FORMAT_VERSION = 3
 BUNDLED = Path(__file__).with_name("bundled")

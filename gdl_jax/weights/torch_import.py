@@ -7,16 +7,11 @@ import jax
 import numpy as np
 
 from gdl_jax.errors import GdlError
-from gdl_jax.model.architecture import (
-    Architecture,
-    Model,
-    abstract_model,
-    assemble,
-    from_named_leaves,
-    named_leaves,
-)
+from gdl_jax.model.architecture import Architecture
 from gdl_jax.model.gabor import GaborParams
-from gdl_jax.model.turns import Banks
+from gdl_jax.model.leaves import from_named_leaves, named_leaves
+from gdl_jax.model.parameters import Model, abstract_model, assemble
+from gdl_jax.model.rotations import Banks
 
 # The authors look for these substrings in their `shared` option.
 _SHARED = {"alpha": "alpha", "a": "a_", "omega": "w0", "psi": "psi"}
@@ -56,7 +51,7 @@ def import_torch(state_dict: Mapping[str, np.ndarray], args: Mapping[str, Any]) 
         tau = np.asarray(state_dict["t"], np.float32)[..., 0, 0]
         # They keep D in B₀'s slot; here it comes last, where it is used.
         analysis, synthesis = banks("A", layers), banks("B", [*layers[1:], 0])
-        model = assemble(architecture, analysis, synthesis, tau[:, 0], tau[:, 1])
+        model = assemble(architecture, analysis, synthesis, tau[:, 0], tau[:, 1], {})
         return jax.device_put(from_named_leaves(abstract_model(architecture), named_leaves(model)))
     except KeyError as error:
         raise GdlError(f"the state dict does not match args: it has no {error}") from None

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from gdl_jax import Architecture, GaborParams, GdlError, apply, encode, generate_filters
-from gdl_jax.model.architecture import abstract_model, untie
-from gdl_jax.model.filterbank import synthesise
+from gdl_jax.model.parameters import abstract_model, untie
+from gdl_jax.model.schedule.filterbank import synthesise
 from tests.support import assert_trees_close, small_model, uniform
 
 

@@ -1,12 +1,11 @@
-from dataclasses import replace
-
+import jax
 import numpy as np
 import pytest
 from scipy.ndimage import uniform_filter
 
 from gdl_jax import Architecture, GdlError, apply, untie
-from gdl_jax.model.architecture import project
 from gdl_jax.model.grow import grow
+from gdl_jax.model.parameters import project
 from gdl_jax.model.windows import local_mean
 from tests.support import small_model, uniform
 
@@ -36,7 +35,7 @@ def test_context_reaches_past_the_filters():
 @pytest.mark.parametrize("turned", [False, True])
 def test_only_the_context_rows_of_a_gate_may_be_negative(turned):
     model = small_model(gated=True, context=4, turned=turned)
-    gate = untie(project(replace(model, gate=-np.ones_like(model.gate)))).gate
+    gate = untie(project(jax.tree.map(lambda leaf: -np.ones_like(leaf), model))).gate
     assert (gate[:, :8] == 0).all() and (gate[:, 8:] == -1).all()
 
 

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from scipy.signal import correlate2d
 
-from gdl_jax.model.filterbank import analyse, analyse_phases, synthesise, synthesise_phases
-from gdl_jax.model.shrinkage import noise_seen
-from gdl_jax.model.taps import from_phases, to_phases
+from gdl_jax.model.schedule.filterbank import analyse, analyse_phases, synthesise, synthesise_phases
+from gdl_jax.model.schedule.polyphase import from_phases, to_phases
+from gdl_jax.model.thresholds import noise_gain
 from tests.support import assert_trees_close, uniform
 
 SHAPES = [(1, 1, 1), (3, 1, 3), (7, 2, 1), (11, 2, 2), (9, 3, 1), (3, 4, 2), (1, 2, 1)]
@@ -31,15 +31,15 @@ def test_winograds_blocks_give_the_same_values_and_derivatives(size, stride, cha
     filters, codes = uniform(3, channels, size, size) - 0.5, uniform(3, 2, 8, 5, seed=2) - 0.5
     picture = uniform(channels, 2, 8 * stride, 5 * stride, seed=1) - 0.5
 
-    def both(blocks, filters, picture, codes):
-        made = synthesise_phases(filters, codes, stride, blocks=blocks)
-        analysed = analyse_phases(filters, to_phases(picture, size, stride), blocks=blocks)
+    def both(winograd, filters, picture, codes):
+        made = synthesise_phases(filters, codes, stride, winograd=winograd)
+        analysed = analyse_phases(filters, to_phases(picture, size, stride), winograd=winograd)
         return from_phases(made, size), analysed
 
     @jax.jit(static_argnums=0)
-    def with_derivatives(blocks, *inputs):
-        forward = jax.jvp(partial(both, blocks), inputs, jax.tree.map(jax.numpy.sin, inputs))
-        return forward, jax.vjp(partial(both, blocks), *inputs)[1](inputs[1:])
+    def with_derivatives(winograd, *inputs):
+        forward = jax.jvp(partial(both, winograd), inputs, jax.tree.map(jax.numpy.sin, inputs))
+        return forward, jax.vjp(partial(both, winograd), *inputs)[1](inputs[1:])
 
     plain, blocked = (with_derivatives(b, filters, picture, codes) for b in (False, True))
     assert_trees_close(blocked, plain, 3e-6)
@@ -54,7 +54,7 @@ def test_each_filter_is_told_the_noise_that_it_passes():
         shaping = random_shaping(jax.random.key(1), 256, 3)
         passed = analyse(filters, shape_noise(white, shaping).transpose(2, 0, 1), 1).std((1, 2))
         correlation = correlation_of(shaping @ shaping.mT, 6)
-        return passed, noise_seen(filters[None], correlation[None])[0, :, 0]
+        return passed, noise_gain(filters[None], correlation[None])[0, :, 0]
 
     filters = uniform(6, 3, 5, 5) - np.float32([0, 0.3, 0.5, 0.5, 0.5, 0.5])[:, None, None, None]
     white = np.random.default_rng(0).standard_normal((256, 256, 3), np.float32)

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from gdl_jax import Architecture, GdlError, apply, generate_filters, initialise
-from gdl_jax.model.filterbank import analyse
 from gdl_jax.model.grow import grow
+from gdl_jax.model.schedule.filterbank import analyse
 from tests.support import noisy, psnr, small_model, uniform
 
 

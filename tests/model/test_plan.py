@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gdl_jax import Architecture, apply, encode
-from gdl_jax.model import network
-from gdl_jax.model.plan import Plan, make_plan
+from gdl_jax.model.schedule import unroll
+from gdl_jax.model.schedule.plan import Plan, make_plan
 from tests.support import assert_trees_close, small_model, uniform
 
 
@@ -24,7 +24,7 @@ def planned(monkeypatch):
         def fixed(_, y, __):
             return plan._replace(pictures=min(plan.pictures, y.shape[1]))
 
-        monkeypatch.setattr(network, "make_plan", fixed)
+        monkeypatch.setattr(unroll, "make_plan", fixed)
         jax.clear_caches()
         return jax.jit(function)(*inputs)
 
@@ -62,16 +62,16 @@ def test_every_plan_gives_the_result_of_the_plain_one(planned, plan, kind):
 def test_a_plan_covers_the_codes_with_less_than_a_band_to_spare(count, rows, columns, size):
     plan = make_plan(Architecture(size=size), pictures(1, count, 2 * rows, 2 * columns), "float32")
     assert 1 <= plan.pictures <= count
-    assert plan.rows % (plan.bands * (4 if plan.blocks else 1)) == 0
+    assert plan.rows % (plan.bands * (4 if plan.winograd else 1)) == 0
     assert 0 <= plan.rows - rows < plan.rows // plan.bands
 
 
-def test_blocks_are_for_wide_filters_at_full_precision():
+def test_winograd_is_for_wide_filters_at_full_precision():
     paper, y = Architecture(), pictures(1, 1, 128, 128)
-    assert make_plan(paper, y, "float32").blocks
-    assert not make_plan(replace(paper, size=5), y, "float32").blocks
-    assert not make_plan(paper, y, "bfloat16").blocks
-    assert not make_plan(paper, pictures(*y.shape, dtype=np.float16), "float32").blocks
+    assert make_plan(paper, y, "float32").winograd
+    assert not make_plan(replace(paper, size=5), y, "float32").winograd
+    assert not make_plan(paper, y, "bfloat16").winograd
+    assert not make_plan(paper, pictures(*y.shape, dtype=np.float16), "float32").winograd
 
 
 def test_an_empty_batch_stays_empty():
@@ -85,7 +85,7 @@ def test_an_accelerator_takes_everything_whole(monkeypatch):
 
 @pytest.mark.parametrize(("shape", "share"), [((1500, 1500, 1), 1.5), ((225, 100, 100, 1), 0.3)])
 def test_working_memory_is_a_stated_share_of_the_codes(monkeypatch, shape, share):
-    monkeypatch.setattr("gdl_jax.model.plan.cpu_cores", lambda: 2)
+    monkeypatch.setattr("gdl_jax.model.schedule.plan.cpu_cores", lambda: 2)
     compiled = (
         jax.jit(apply).lower(small_model(subbands=64, size=7), pictures(*shape), 0.1).compile()
     )

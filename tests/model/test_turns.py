@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from gdl_jax import Architecture, GdlError, apply, gabor_bank, generate_filters
-from gdl_jax.model.architecture import untie
 from gdl_jax.model.grow import grow
+from gdl_jax.model.parameters import untie
 from tests.support import small_model, uniform
 
 KINDS = [{"gated": True, "context": 4}, {"filters": "free"}, {"tied": ("alpha", "omega")}]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from gdl_jax.model.architecture import abstract_model
+from gdl_jax.model.parameters import abstract_model
 from gdl_jax.training.options import flatten, load_config
 from tests.training.runs import TINY, flags
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from gdl_jax import GdlError, how_trained, load, save
-from tests.support import assert_trees_close, small_model
+from gdl_jax import GdlError, apply, generate_filters, how_trained, load, save, untie
+from tests.support import assert_trees_close, small_model, uniform
 
 
 @pytest.fixture
@@ -28,6 +28,16 @@ def test_a_model_comes_back_whole(tmp_path, kind):
     save(model, tmp_path / "any.name", {"steps": 7})
     assert_trees_close(load(tmp_path / "any.name"), model)
     assert how_trained(tmp_path / "any.name") == {"steps": 7}
+
+
+@pytest.mark.parametrize("derive", [untie, generate_filters])
+@pytest.mark.parametrize("kind", [{"tied": ("alpha", "a")}, {"gated": True, "context": 4}], ids=str)
+def test_a_derived_model_saves_loads_and_applies(tmp_path, derive, kind):
+    model, y = small_model(turned=True, **kind), uniform(9, 12, 1)
+    save(derive(model), tmp_path / "m.npz")
+    np.testing.assert_allclose(
+        apply(load(tmp_path / "m.npz"), y, 0.1), apply(model, y, 0.1), atol=1e-6
+    )
 
 
 @pytest.mark.parametrize(

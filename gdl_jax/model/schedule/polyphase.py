@@ -1,4 +1,4 @@
-"""Pictures as the shifted, subsampled planes that a bank multiplies: its taps.
+"""The polyphase form of pictures, and its unfolding (im2col) into the taps that a bank multiplies.
 
 Pictures are (C, ..., H, W), with H and W multiples of the stride s. Their phases are their s²
 subsampled copies, with the border that a P×P filter reaches into. Every tap is a contiguous slice
@@ -8,8 +8,8 @@ of a phase.
 import jax.numpy as jnp
 from jax import Array, lax
 
-from gdl_jax.model.matmul import mix
-from gdl_jax.model.winograd import BLOCK, picture_mixes
+from gdl_jax.model.schedule.matmul import mix
+from gdl_jax.model.schedule.winograd import BLOCK, picture_mixes
 
 
 def reach(size: int, stride: int) -> int:
@@ -17,24 +17,24 @@ def reach(size: int, stride: int) -> int:
     return (size - 1) // stride
 
 
-def pad_rows(planes: Array, extra: int) -> Array:
+def pad_rows(maps: Array, extra: int) -> Array:
     """With `extra` rows of zeros below."""
-    return jnp.pad(planes, [(0, 0)] * (planes.ndim - 2) + [(0, extra), (0, 0)])
+    return jnp.pad(maps, [(0, 0)] * (maps.ndim - 2) + [(0, extra), (0, 0)])
 
 
 def to_phases(pictures: Array, size: int, stride: int) -> Array:
     """(C, s, s, ..., H/s + reach, W/s + reach), with zeros for the border."""
     bordered = _border(pictures, size, stride, 1)
-    *planes, height, width = bordered.shape
-    split = bordered.reshape(*planes, height // stride, stride, width // stride, stride)
+    *leading, height, width = bordered.shape
+    split = bordered.reshape(*leading, height // stride, stride, width // stride, stride)
     return jnp.moveaxis(split, (-3, -1), (1, 2))
 
 
 def from_phases(phases: Array, size: int) -> Array:
     """The pictures, without their border."""
     split = jnp.moveaxis(phases, (1, 2), (-3, -1))
-    *planes, rows, stride, columns, _ = split.shape
-    return _border(split.reshape(*planes, rows * stride, columns * stride), size, stride, -1)
+    *leading, rows, stride, columns, _ = split.shape
+    return _border(split.reshape(*leading, rows * stride, columns * stride), size, stride, -1)
 
 
 def unfold(phases: Array, size: int) -> Array:
@@ -75,10 +75,10 @@ def _unfold_axis(x: Array, axis: int, size: int) -> Array:
     return _stack(shifts)
 
 
-def _stack(planes: list[Array]) -> Array:
+def _stack(maps: list[Array]) -> Array:
     """On axis 1. XLA's CPU backend joins more than eight arrays slowly, so they go in groups."""
-    channels, *rest = planes[0].shape
-    groups = [jnp.stack(planes[first : first + 8], axis=1) for first in range(0, len(planes), 8)]
+    channels, *rest = maps[0].shape
+    groups = [jnp.stack(maps[first : first + 8], axis=1) for first in range(0, len(maps), 8)]
     # The reshape keeps the compiler from merging the groups back into one.
     joined = jnp.concatenate([lax.collapse(group, 1, 3) for group in groups], axis=1)
-    return joined.reshape(channels, len(planes), *rest)
+    return joined.reshape(channels, len(maps), *rest)

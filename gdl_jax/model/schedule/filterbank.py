@@ -1,8 +1,8 @@
 """Strided analysis and its exact adjoint, synthesis, as matrix products.
 
 With one or three image channels a convolution is too thin for a convolution library. So pictures
-are unfolded into their taps, and a bank is one matrix product. With `blocks` it is six smaller
-ones, by Winograd's method, and the rows of the codes must come in fours.
+are unfolded into their taps, and a bank is one matrix product. With `winograd` it is six smaller
+ones, and the rows of the codes must come in fours.
 
 Layout: pictures are (C, ..., H, W) with H and W multiples of the stride s, filters are
 (M, C, P, P), and codes are (M, ..., H/s, W/s).
@@ -14,9 +14,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from gdl_jax.model.matmul import mix
-from gdl_jax.model.taps import from_phases, reach, to_phases, unfold, unfold_blocks
-from gdl_jax.model.winograd import BLOCK, filter_mixes, to_blocks, to_products
+from gdl_jax.model.schedule.matmul import mix
+from gdl_jax.model.schedule.polyphase import from_phases, reach, to_phases, unfold, unfold_blocks
+from gdl_jax.model.schedule.winograd import BLOCK, filter_mixes, to_blocks, to_products
 
 
 def analyse(filters: Array, pictures: Array, stride: int) -> Array:
@@ -30,20 +30,20 @@ def synthesise(filters: Array, codes: Array, stride: int) -> Array:
 
 
 def analyse_phases(
-    filters: Array, phases: Array, precision: str = "float32", blocks: bool = False
+    filters: Array, phases: Array, precision: str = "float32", winograd: bool = False
 ) -> Array:
     size, stride = filters.shape[-1], phases.shape[1]
-    if not blocks:
+    if not winograd:
         return mix(lax.collapse(filters, 1), unfold(phases, size), precision)
     products = mix(_block_weights(filters, stride), unfold_blocks(phases, size), precision)
     return lax.collapse(to_blocks(products), -3, -1)
 
 
 def synthesise_phases(
-    filters: Array, codes: Array, stride: int, precision: str = "float32", blocks: bool = False
+    filters: Array, codes: Array, stride: int, precision: str = "float32", winograd: bool = False
 ) -> Array:
     (_, channels, _, size), (subbands, *batch, rows, columns) = filters.shape, codes.shape
-    if blocks:
+    if winograd:
         products = to_products(codes.reshape(subbands, *batch, -1, BLOCK, columns))
         taps = mix(_block_weights(filters, stride).mT, products, precision)
     else:
@@ -51,7 +51,7 @@ def synthesise_phases(
     border = reach(size, stride)
     shape = (channels, stride, stride, *batch, rows + border, columns + border)
     fold = jax.linear_transpose(
-        partial(unfold_blocks if blocks else unfold, size=size),
+        partial(unfold_blocks if winograd else unfold, size=size),
         jax.ShapeDtypeStruct(shape, taps.dtype),
     )
     return fold(taps)[0]

@@ -1,14 +1,14 @@
-"""What the network is shown: pictures (C, N, H, W), centred and padded to the stride."""
+"""The pictures that the layers run on: (C, N, H, W), centred and padded to the stride."""
 
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
 
-from gdl_jax.model.taps import pad_rows
+from gdl_jax.model.schedule.polyphase import pad_rows
 
 
-class Observation(NamedTuple):
+class Batch(NamedTuple):
     """An axis of pictures, N, may be 1 for all of them."""
 
     y: Array
@@ -17,7 +17,7 @@ class Observation(NamedTuple):
     mask: Array | None = None  # the samples of y that were observed
     support: Array | None = None  # the codes that exist, where y is a picture plus blank space
 
-    def pictures(self, numbers: Array) -> "Observation":
+    def pictures(self, numbers: Array) -> "Batch":
         """Only these pictures. A number past the last stands for the last."""
 
         def taken(part: Any, axis: int) -> Any:
@@ -31,7 +31,7 @@ class Observation(NamedTuple):
             mask=taken(self.mask, 1),
         )
 
-    def with_blank_rows(self, extra: int, stride: int) -> "Observation":
+    def with_blank_rows(self, extra: int, stride: int) -> "Batch":
         """With `extra` rows of codes below, which do not exist."""
         if not extra:
             return self

@@ -1,7 +1,7 @@
-"""Weights shared by the four quarter turns of each filter.
+"""Rotation equivariance: weights shared by the four quarter turns of each filter.
 
-Noise and pictures look much the same when turned, so one stored subband can stand for four.
-Subband 4i + t is stored subband i turned t times anticlockwise.
+Noise and pictures look much the same when rotated, so one stored subband can stand for four.
+Subband 4i + t is stored subband i rotated t times anticlockwise.
 """
 
 import jax
@@ -15,7 +15,7 @@ Banks = GaborParams | Array | np.ndarray
 TURNS = 4
 
 
-def turned_banks(banks: Banks) -> Banks:
+def rotated_banks(banks: Banks) -> Banks:
     """(K, M/4, C) filters, as Gabor parameters or as arrays, written out as (K, M, C)."""
     turns = [banks]
     while len(turns) < TURNS:
@@ -23,15 +23,15 @@ def turned_banks(banks: Banks) -> Banks:
     return jax.tree.map(_interleaved, *turns)
 
 
-def turned_thresholds(tau: Array) -> Array:
+def rotated_thresholds(tau: Array) -> Array:
     """(K, M/4) written out as (K, M)."""
     return jnp.repeat(tau, TURNS, axis=1)
 
 
-def turned_mix(mix: Array) -> Array:
-    """(K, M/4, M) written out as (K, M, M): a turned subband draws on subbands turned as far."""
-    by_turn = mix.reshape(*mix.shape[:2], -1, TURNS)
-    return _interleaved(*(jnp.roll(by_turn, t, axis=3).reshape(mix.shape) for t in range(TURNS)))
+def rotated_matrix(matrix: Array) -> Array:
+    """(K, M/4, M) written out as (K, M, M): a rotated subband draws on those rotated as far."""
+    by_turn = matrix.reshape(*matrix.shape[:2], -1, TURNS)
+    return _interleaved(*(jnp.roll(by_turn, t, axis=3).reshape(matrix.shape) for t in range(TURNS)))
 
 
 def _quarter_turn(banks: Banks) -> Banks:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import jax
 
 from gdl_jax.cores import cpu_cores
-from gdl_jax.model import winograd
 from gdl_jax.model.architecture import Architecture
+from gdl_jax.model.schedule import winograd
 
 _CODES_PER_CORE = 350_000  # which stay in cache with what a layer derives from them
 _MOST_CORES = 16  # bounds the memory of what is taken at a time
@@ -16,7 +16,7 @@ class Plan(NamedTuple):
     pictures: int  # that go through the layers together
     bands: int  # in which a layer takes their rows
     rows: int  # of codes, rounded up to fill the bands
-    blocks: bool  # whether the banks use Winograd's method
+    winograd: bool  # whether the banks use that method
 
 
 def make_plan(architecture: Architecture, y: jax.Array, precision: str) -> Plan:
@@ -24,13 +24,13 @@ def make_plan(architecture: Architecture, y: jax.Array, precision: str) -> Plan:
     (channels, count, height, width), stride = y.shape, architecture.stride
     rows, columns = height // stride, width // stride
     if jax.default_backend() != "cpu" or jax.export.is_symbolic_dim(y.size) or not count:
-        return Plan(count, 1, rows, blocks=False)
+        return Plan(count, 1, rows, winograd=False)
     precise = precision != "bfloat16" and y.dtype.itemsize >= 4
-    blocks = precise and winograd.pays(channels, architecture.size, stride, min(rows, columns))
+    minimal = precise and winograd.pays(channels, architecture.size, stride, min(rows, columns))
     cached_rows = _CODES_PER_CORE * min(cpu_cores(), _MOST_CORES) / architecture.subbands / columns
     groups = max(1, round(count * min(1, rows / cached_rows)))
-    bands, covered = _bands(rows, cached_rows, winograd.BLOCK if blocks else 1)
-    return Plan(-(-count // groups), bands, covered, blocks)
+    bands, covered = _bands(rows, cached_rows, winograd.BLOCK if minimal else 1)
+    return Plan(-(-count // groups), bands, covered, minimal)
 
 
 def _bands(rows: int, ideal_rows: float, multiple: int) -> tuple[int, int]:
