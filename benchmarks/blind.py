@@ -1,34 +1,20 @@
-"""How well `denoise` does with no flags, in dB.
+"""How well `denoise` does on simulated noise, and on none.
 
-python -m benchmarks.blind [--pairs FOLDER] [--only pairs white clean faint] [--colour]
+python -m benchmarks.blind [--only white clean faint spots] [--colour] [--without STEP ...]
 """
 
 import argparse
-from pathlib import Path
 from statistics import fmean
 
 import numpy as np
 
-from gdl_jax import denoise, estimate_noise, load
+from benchmarks.ablation import STEPS, without
+from gdl_jax import denoise, load
 from gdl_jax.analysis.scores import psnr, score
 from gdl_jax.data.sources import Source, open_source
-from gdl_jax.images import middle, open_picture, white_level
+from gdl_jax.images import middle
 
-
-def real_pairs(folder: Path) -> dict[str, tuple[float, float]]:
-    """PSNR before and after for each NAME_noisy file, against NAME_clean."""
-    scores = {}
-    for file in sorted(folder.glob("*_noisy.*")):
-        partner = file.with_name(file.name.replace("_noisy", "_clean"))
-        noisy, clean = (next(open_picture(path).planes()) for path in (file, partner))
-        peak = white_level(clean)
-        scores[file.stem] = (
-            psnr(noisy / peak, clean / peak),
-            psnr(denoise(noisy) / peak, clean / peak),
-        )
-        before, after = scores[file.stem]
-        print(f"{file.stem:42} {before:.2f} -> {after:.2f}  {estimate_noise(noisy)}")
-    return scores
+_SPOT_HEIGHTS = (1, 2, 3, 4, 6, 10)  # in σ
 
 
 def clean_pictures(source: Source) -> list[float]:
@@ -47,19 +33,34 @@ def faint_gains(source: Source, sigma: float, model: str | None) -> list[float]:
     return gains
 
 
+def light_kept(height: float, width: float) -> float:
+    """The share that spots keep, of that height over σ and that standard deviation in pixels."""
+    distance = np.hypot(*(np.indices((512, 512)) % 32 - 16))
+    spots = height * np.exp(-0.5 * (distance / width) ** 2)
+    result = denoise(spots + np.random.default_rng(0).standard_normal(spots.shape))
+    near = distance <= 3 * width
+    return float((result[near] - result[distance > 12].mean()).sum() / spots[near].sum())
+
+
 def main() -> None:
-    parts = ["pairs", "white", "clean", "faint"]
+    parts = ["white", "clean", "faint", "spots"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pairs", type=Path, help="a folder of NAME_noisy and NAME_clean files")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
-    parser.add_argument("--colour", action="store_true", help="for all but pairs")
-    parser.add_argument("--data", default="kodak24", help="for all but pairs")
+    parser.add_argument("--colour", action="store_true")
+    parser.add_argument("--data", default="kodak24")
     parser.add_argument("--model", help="for faint (default: as `denoise` chooses)")
     parser.add_argument("--sigma", nargs="+", type=float, default=[5, 15, 25, 50])
+    parser.add_argument("--without", nargs="+", choices=STEPS, default=[])
     arguments = parser.parse_args()
-    if arguments.pairs and "pairs" in arguments.only:
-        before, after = np.mean(list(real_pairs(arguments.pairs).values()), axis=0)
-        print(f"real pairs: {before:.2f} -> {after:.2f}")
+    with without(*arguments.without):
+        report(arguments)
+
+
+def report(arguments: argparse.Namespace) -> None:
+    if "spots" in arguments.only:
+        for width in (1.0, 1.5, 2.5):
+            kept = (f"{height}σ {light_kept(height, width):.0%}" for height in _SPOT_HEIGHTS)
+            print(f"spots of width {width}:", ", ".join(kept))
     source = open_source(arguments.data, 3 if arguments.colour else 1, flag="--data")
     if "clean" in arguments.only:
         scores = np.array(clean_pictures(source))

@@ -1,11 +1,11 @@
-"""Train the blind noise estimator on simulated noise over BSD432.
+"""Train the blind noise estimator on simulated noise over BSD432 and GB82.
 
 python -m experiments.train_noise_estimator -o gdl_jax/noise/estimator.npz
 """
 
 import argparse
-from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -15,52 +15,60 @@ from jax import Array
 from PIL import Image
 from tqdm import trange
 
-from experiments.noise_scenes import Examples, simulate
+from experiments.noise_examples import Examples, simulate
 from gdl_jax.data.named import named_files
-from gdl_jax.noise import blocks, estimator
+from gdl_jax.noise import estimator
+from gdl_jax.noise.features import BAND_SHARES, BANDS
 
 _BATCH = 32
+_RISK_WEIGHT = 0.5
 # Which quantile of the plausible noise to answer. White noise can be measured, and falls short in
 # doubt. Correlated noise partly passes for picture, so the same caution would leave much of it in.
-_WHITE_QUANTILE, _CORRELATED_QUANTILE = 0.45, 0.68
+_WHITE_QUANTILE, _CORRELATED_QUANTILE = 0.47, 0.66
 
 
 def make_examples(count: int) -> Examples:
-    photos = [Image.open(file).convert("RGB") for file in named_files("bsd432", "$GDL_DATA")]
+    # GB82 is small, but shows what lossless photographs look like.
+    files = named_files("bsd432", "$GDL_DATA") + 5 * named_files("gb82", "$GDL_DATA")
+    photos = [Image.open(file).convert("RGB") for file in files]
     rng = np.random.default_rng(0)
     made = (
         simulate(rng, photos[i % len(photos)])
         for i in trange(count, desc="Simulating", mininterval=10)
     )
-    return Examples(*map(np.concatenate, zip(*filter(None, made), strict=True)))
+    # A curve that is fitted to a drawing's rounding errors can overflow the true variance.
+    finite = (one for one in made if one and np.isfinite(one.variance).all())
+    return Examples(*map(np.concatenate, zip(*finite, strict=True)))
 
 
 def example_loss(weights: dict[str, Array], example: Examples) -> Array:
-    """How far the estimate is from the true noise: overall, by band and by brightness."""
-    features, energies = jnp.float32(example.features), jnp.float32(example.energies)
-    variance, gain, odds = estimator.predict(weights, features)
-    knots = estimator.knot_weights(features)
-    estimate = (knots @ gain)[:, None] * variance
-    quantile = jnp.where(example.labels[0], _WHITE_QUANTILE, _CORRELATED_QUANTILE)
+    """How far the estimate is from the true noise: by band, and overall."""
+    variance, white = estimator.predict(weights, jnp.float32(example.inputs))
+    quantile = jnp.where(example.white, _WHITE_QUANTILE, _CORRELATED_QUANTILE)
 
-    def miss(summarise: Callable[[Array], Array]) -> Array:
-        found, true = summarise(estimate), summarise(energies)
-        over = jax.nn.relu(jnp.log((found + example.faint) / (true + example.faint)))
+    def miss(found: Array, true: Any) -> Array:
+        over = jax.nn.relu(jnp.log((found + 2 * example.faint) / (true + 2 * example.faint)))
         # With no floor under the estimate, so that one that has collapsed to 0 is pulled back.
         under = jax.nn.relu(jnp.log(true + 1e-20) - jnp.log(found + 1e-20))
         return (1 - quantile) * over + quantile * under * true / (true + example.faint)
 
-    mass = knots.sum(0)
-    by_band = miss(lambda v: v.mean(0)) @ (blocks.BAND_SHARES + 1 / blocks.BANDS) / 2
-    by_knot = miss(lambda v: knots.T @ v @ blocks.BAND_SHARES / (mass + 1e-6))
-    overall = miss(lambda v: v.mean(0) @ blocks.BAND_SHARES)
-    kinds = optax.sigmoid_binary_cross_entropy(odds, example.labels).sum()
-    # Published comparisons use white, even noise, where a few percent of σ is measurable.
-    weight = 1 + example.labels.prod()
-    return (
-        weight * (by_band + 0.5 * by_knot @ jnp.sqrt(mass) / jnp.sqrt(mass).sum() + 0.5 * overall)
-        + 0.05 * kinds
-    )
+    by_band = miss(variance, example.variance) @ (BAND_SHARES + 1 / BANDS) / 2
+    overall = miss(variance @ BAND_SHARES, example.variance @ BAND_SHARES)
+    kind = optax.sigmoid_binary_cross_entropy(white, example.white)
+    # Published comparisons use white noise, where a few percent of σ is measurable.
+    accuracy = (1 + 0.5 * example.white) * (by_band + 0.5 * overall)
+    return accuracy + _RISK_WEIGHT * _risk(example, variance) + 0.05 * kind
+
+
+def _risk(example: Examples, variance: Array) -> Array:
+    """The log of the error that a Wiener filter makes with this estimate, over that with the truth.
+
+    It decides cases of doubt: too high an estimate costs a soft picture little, and texture much.
+    """
+    energies = jnp.exp(jnp.float32(example.inputs[:, :BANDS]))
+    mistaken = jnp.minimum(variance, energies) - jnp.minimum(example.variance, energies)
+    excess = (mistaken**2 / energies).mean(0) @ BAND_SHARES
+    return jnp.log1p(excess / (0.3 * example.variance @ BAND_SHARES + 2 * example.faint))
 
 
 def fit(examples: Examples, steps: int) -> dict[str, Array]:
@@ -103,11 +111,11 @@ def fit(examples: Examples, steps: int) -> dict[str, Array]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("-o", "--output", type=Path, required=True)
-    parser.add_argument("--pictures", type=int, default=36_000)
-    parser.add_argument("--steps", type=int, default=30_000)
+    parser.add_argument("--pictures", type=int, default=32_000)
+    parser.add_argument("--steps", type=int, default=40_000)
     arguments = parser.parse_args()
     weights = fit(make_examples(arguments.pictures), arguments.steps)
-    np.savez(arguments.output, allow_pickle=False, **weights)
+    np.savez(arguments.output, **weights)
 
 
 if __name__ == "__main__":

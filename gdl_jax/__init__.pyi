@@ -1,7 +1,10 @@
 # The public names. __init__.py reads this list.
 from . import nn as nn
+from .errors import Cancelled as Cancelled
 from .errors import GdlError as GdlError
+from .errors import NoiseWarning as NoiseWarning
 from .inference.denoise import denoise as denoise
+from .inference.denoise import estimate_noise as estimate_noise
 from .model.apply import apply as apply
 from .model.apply import encode as encode
 from .model.architecture import Architecture as Architecture
@@ -16,7 +19,6 @@ from .model.initialise import initialise as initialise
 from .model.parameters import Model as Model
 from .model.parameters import generate_filters as generate_filters
 from .model.parameters import untie as untie
-from .noise.blind import estimate_noise as estimate_noise
 from .noise.model import NoiseModel as NoiseModel
 from .weights.export import export as export
 from .weights.file import how_trained as how_trained

@@ -12,21 +12,16 @@ from matplotlib.figure import Figure
 from gdl_jax.analysis import plots
 from gdl_jax.analysis.atoms import COLUMNS, dictionary_atoms
 from gdl_jax.analysis.mosaic import dictionary
-from gdl_jax.images import middle, read_unit
-from gdl_jax.model.apply import encode
+from gdl_jax.analysis.trace import LARGEST_SIDE, Trace
 from gdl_jax.model.gabor import GaborParams, gabor_bank
 from gdl_jax.model.initialise import initialise
 from gdl_jax.model.parameters import Model, untie
-from gdl_jax.noise.blind import estimate_noise
-from gdl_jax.noise.model import NoiseModel
-
-LARGEST_SIDE = 384  # every layer's codes are held at once
 
 
 def render(
-    model: Model, name: str, training: dict[str, Any], image: Path | None, sigma: float | None
+    model: Model, name: str, training: dict[str, Any], image: str, traced: Trace | None
 ) -> str:
-    """The page for a model, and for its work on the middle of `image` with σ out of 255."""
+    """The page for a model, and for its work on the picture of that name."""
     architecture, config = model.architecture, training.get("config", {})
     start = initialise(architecture, config.get("seed", 0), config.get("init", "random"))
     own_start = config and not config.get("start_from")
@@ -45,19 +40,19 @@ def render(
         alone = GaborParams(*(np.expand_dims(leaf[-1], 3) for leaf in banks))
         data["atoms"] = _rounded(dictionary_atoms(model))
         data["atomPictures"] = _rounded(np.asarray(gabor_bank(alone, architecture.size)))
-    noise = None
-    if image is not None:
-        picture = read_unit([image], architecture.channels)[0]
-        noise = estimate_noise(255 * picture) if sigma is None else NoiseModel(sigma)
-        picture = middle(picture, LARGEST_SIDE)
-        layers = encode(
-            model, picture, noise.sigma / 255, correlation=noise.correlation, every_layer=True
+    if traced:
+        # Both are shown over the result's range, which a stray pixel cannot stretch.
+        low, high = np.nanquantile(
+            np.where(np.isfinite(traced.result), traced.result, np.nan), [0.001, 0.999]
+        )
+        given, result = (
+            np.nan_to_num((x - low) / (high - low or 1), posinf=1, neginf=0) for x in traced[:2]
         )
         figures |= {
-            "removed": plots.plot_removed(picture, layers),
-            "layers": plots.plot_layers(layers),
-            "sparsity": plots.plot_sparsity(layers),
-            "busiest": plots.plot_busiest(layers),
+            "removed": plots.plot_result(given, result),
+            "layers": plots.plot_layers(traced.layers),
+            "sparsity": plots.plot_sparsity(traced.layers),
+            "busiest": plots.plot_busiest(traced.layers),
         }
     template = jinja2.Template(
         Path(__file__).with_name("page.html").read_text("utf-8"), autoescape=True
@@ -65,8 +60,8 @@ def render(
     return template.render(
         name=name,
         model=model,
-        image=image and image.name,
-        noise=noise,
+        image=image,
+        traced=traced,
         side=LARGEST_SIDE,
         data=data,
         figures={key: _inline(figure) for key, figure in figures.items()},

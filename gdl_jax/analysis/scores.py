@@ -9,12 +9,11 @@ from skimage.metrics import structural_similarity
 
 from gdl_jax.data.sources import Source
 from gdl_jax.errors import GdlError
-from gdl_jax.inference.denoise import Estimator, denoise
+from gdl_jax.inference.denoise import denoise
+from gdl_jax.inference.settings import Estimator
 from gdl_jax.model.apply import apply
 from gdl_jax.model.colour import bayer_mask
 from gdl_jax.model.parameters import Model, generate_filters
-
-_LARGEST_WHOLE = 2_000_000  # pixels; larger pictures are tiled, to bound memory
 
 
 def psnr(result: np.ndarray, clean: np.ndarray) -> float:
@@ -24,6 +23,10 @@ def psnr(result: np.ndarray, clean: np.ndarray) -> float:
 
 def ssim(result: np.ndarray, clean: np.ndarray) -> float:
     """Wang et al. (2004), with their Gaussian window; the mean over channels."""
+    if min(clean.shape[:2]) < 11:
+        raise GdlError(
+            f"a picture of {clean.shape[1]}×{clean.shape[0]} is smaller than SSIM's window"
+        )
     options = {"gaussian_weights": True, "use_sample_covariance": False}
     return float(structural_similarity(result, clean, data_range=1, channel_axis=-1, **options))
 
@@ -53,16 +56,14 @@ def score(
         rng = np.random.default_rng([seed, index])
         planes = source.load(index)
         for number, clean in enumerate(planes):
-            if min(clean.shape[:2]) < 11:
-                raise GdlError(f"{name} is smaller than SSIM's 11×11 window")
             noisy = clean + np.float32(level) * rng.standard_normal(clean.shape, np.float32)
             mask = bayer_mask(*clean.shape[:2]) if bayer else None
-            if estimator != "true":
-                result = denoise(noisy, None, filters, estimator=estimator, ensemble=ensemble)
-            elif ensemble or (not bayer and clean[..., 0].size > _LARGEST_WHOLE):
+            if bayer:
+                result = np.asarray(apply(filters, noisy, level, mask))
+            elif estimator == "true":
                 result = denoise(noisy, level, filters, ensemble=ensemble)
             else:
-                result = np.asarray(apply(filters, noisy, level, mask))
+                result = denoise(noisy, None, filters, estimator=estimator, ensemble=ensemble)
             baseline = noisy if mask is None else bilinear(noisy * mask, mask)
             yield {
                 "name": name if len(planes) == 1 else f"{name}[{number}]",

@@ -1,13 +1,13 @@
 """The `gdl` command. Each subcommand is a module that imports JAX only when it runs."""
 
 import argparse
-import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
-from gdl_jax.errors import GdlError
+from gdl_jax.cli.console import console
+from gdl_jax.errors import GdlError, options_as_flags
 
 _COMMANDS = {
     "denoise": "denoise",
@@ -24,6 +24,7 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: {message}\n")
 
 
+@console()
 def main(argv: Sequence[str] | None = None) -> int:
     parser = _Parser(prog="gdl", description="Denoise pictures with GDLNet, and train it.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -39,20 +40,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments.overrides = unknown
     elif unknown:
         parser.error(f"no such option as {unknown[0]}; see --help")
-    _cache_compiled_code()
     try:
-        return arguments.run(arguments) or 0
+        with options_as_flags():
+            return arguments.run(arguments) or 0
     except (GdlError, OSError) as error:
         print(f"gdl: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
-
-
-def _cache_compiled_code() -> None:
-    """JAX reads these when it is imported."""
-    import platformdirs
-
-    cache = platformdirs.user_cache_path("gdl-jax") / "compiled"
-    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache))
-    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")

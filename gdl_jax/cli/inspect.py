@@ -4,30 +4,37 @@ import argparse
 from pathlib import Path
 
 from gdl_jax.atomic import atomic_path, refuse_existing
+from gdl_jax.cli.denoise import add_denoising_arguments, settings_from
+from gdl_jax.errors import GdlError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--model", default="gray", help="a model file or a bundled name (default: gray)")
     add("--image", type=Path, help="a noisy picture to follow through the layers")
-    add("--sigma", type=float, help="its noise, out of 255 (default: estimated)")
     add("-o", "--output", type=Path, required=True, help="the page to write")
     add("--csv", type=Path, help="also write every atom's numbers")
     add("--overwrite", action="store_true", help="replace existing files")
+    add_denoising_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     from gdl_jax import how_trained, load
     from gdl_jax.analysis.atoms import write_csv
     from gdl_jax.analysis.page import render
-    from gdl_jax.inference.denoise import check_amounts
+    from gdl_jax.analysis.trace import trace
+    from gdl_jax.images import open_picture
 
-    check_amounts(arguments.sigma, 1.0)
+    settings, image = settings_from(arguments), arguments.image
+    refuse_existing(arguments.output, arguments.overwrite)
     if arguments.csv:
+        if arguments.csv.resolve() == arguments.output.resolve():
+            raise GdlError(f"the table needs a file of its own, not {arguments.csv}")
         refuse_existing(arguments.csv, arguments.overwrite)
-    model, name = load(arguments.model), Path(arguments.model).name
+    traced = image and trace(open_picture(image, arguments.axes, arguments.no_data), settings)
+    which = arguments.model or (traced.default_model if traced else "gray")
+    model = load(which)
     with atomic_path(arguments.output, overwrite=arguments.overwrite) as page:
-        html = render(model, name, how_trained(arguments.model), arguments.image, arguments.sigma)
+        html = render(model, Path(which).name, how_trained(which), image and image.name, traced)
         page.write_text(html, "utf-8", errors="replace")
         if arguments.csv:
             with atomic_path(arguments.csv, overwrite=arguments.overwrite) as table:

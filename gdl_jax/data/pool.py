@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gdl_jax.data.sources import Source
-from gdl_jax.errors import GdlError
+from gdl_jax.errors import GdlError, option
 
 _LEVELS = 65535
 _DECODED_AT_ONCE = 8
@@ -59,7 +59,9 @@ def fill_pool(
         height, width, channels = plane.shape
         pixels = memory[: len(memory) // channels * channels].reshape(-1, channels)
         if height * width > len(pixels):
-            raise GdlError(f"{name} alone exceeds {gigabytes} GB; raise --config.data.memory_gb")
+            raise GdlError(
+                f"{name} alone exceeds {gigabytes} GB; raise {option('config.data.memory_gb')}"
+            )
         if used + height * width > len(pixels):
             whole = False
             break

@@ -9,7 +9,7 @@ import numpy as np
 
 from gdl_jax.data.named import ORIGINS, builtin_files, named_files
 from gdl_jax.data.tfds import open_tfds
-from gdl_jax.errors import GdlError
+from gdl_jax.errors import GdlError, option
 from gdl_jax.images import find_pictures, open_picture, read_unit, to_unit
 
 
@@ -30,7 +30,8 @@ def open_source(
     """Open a source without decoding it.
 
     Args:
-        spec: a name, `tfds:NAME[@SPLIT]` or a folder. Names win: write `./bsd68` for a folder.
+        spec: names joined by `+`, `tfds:NAME[@SPLIT]` or a folder. Names win: write `./bsd68` for
+            a folder.
         channels: 1 or 3.
         flag: the option that gave `spec`, for error messages.
         clean: a folder holding the clean partner of each file in the folder `spec`.
@@ -41,7 +42,7 @@ def open_source(
     names, files = _files(spec, flag)
     groups = [[file] for file in files]
     if clean is not None:
-        partners = _partners(names, clean)
+        partners = _partners(names, clean, option("config.data.clean"))
         groups = [[file, partner] for file, partner in zip(files, partners, strict=True)]
     for group in groups:
         sizes = [[page.shape[:2] for page in open_picture(file).pages] for file in group]
@@ -52,9 +53,16 @@ def open_source(
     return Source(names, lambda index: read_unit(groups[index], channels))
 
 
+def paired_files(noisy: str, clean: str) -> list[tuple[str, Path, Path]]:
+    """The name of each picture in a folder, its file, and its clean partner's."""
+    names, files = _files(noisy, option("data"))
+    return list(zip(names, files, _partners(names, clean, option("clean")), strict=True))
+
+
 def _files(spec: str, flag: str) -> tuple[tuple[str, ...], list[Path]]:
-    if spec == "builtin" or spec in ORIGINS:
-        files = builtin_files() if spec == "builtin" else named_files(spec, flag)
+    if set(names := spec.split("+")) <= {"builtin", *ORIGINS}:
+        sets = (builtin_files() if name == "builtin" else named_files(name, flag) for name in names)
+        files = [file for found in sets for file in found]
         return tuple(file.name for file in files), files
     folder = Path(spec).expanduser()
     if not folder.exists():
@@ -65,9 +73,9 @@ def _files(spec: str, flag: str) -> tuple[tuple[str, ...], list[Path]]:
     return tuple(file.relative_to(folder).as_posix() for file in files), files
 
 
-def _partners(names: tuple[str, ...], clean: str) -> list[Path]:
+def _partners(names: tuple[str, ...], clean: str, flag: str) -> list[Path]:
     """The clean file with the same relative path as each noisy one, whatever its suffix."""
-    clean_names, files = _files(clean, "--config.data.clean")
+    clean_names, files = _files(clean, flag)
     exact = dict(zip(clean_names, files, strict=True))
     by_stem = {Path(name).with_suffix(""): file for name, file in exact.items()}
     partners = []
@@ -93,5 +101,5 @@ def _check_size(name: str, size: tuple[int, ...], smallest: int) -> None:
     if min(size) < smallest:
         raise GdlError(
             f"{name} is {size[1]}×{size[0]}, smaller than the {smallest}×{smallest} crop; "
-            f"remove it or pass --config.data.crop={min(size)}"
+            f"remove it or pass {option('config.data.crop', min(size))}"
         )

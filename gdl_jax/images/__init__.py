@@ -5,8 +5,8 @@ Nothing here imports JAX, and a codec is imported when its format is first met.
 
 from gdl_jax.images.picture import Picture
 from gdl_jax.images.reading import MAX_PIXELS, find_pictures, open_picture
-from gdl_jax.images.unit import middle, read_unit, to_unit, white_level, write_png
-from gdl_jax.images.writing import check_writable, copy_picture, write_like, write_residual
+from gdl_jax.images.unit import middle, read_unit, to_unit, white_level, white_levels, write_png
+from gdl_jax.images.writing import check_writable, copy_picture, retyped, write_like, write_residual
 
 __all__ = [
     "MAX_PIXELS",
@@ -17,8 +17,10 @@ __all__ = [
     "middle",
     "open_picture",
     "read_unit",
+    "retyped",
     "to_unit",
     "white_level",
+    "white_levels",
     "write_like",
     "write_png",
     "write_residual",

@@ -86,7 +86,7 @@ def pack_directory(tags: dict[int, Any], header: bytes, offset: int, group: int 
 
     def pack(items: dict[int, Any]) -> bytes:
         directory = ImageFileDirectory_v2(header, group=group)
-        directory.update(items)
+        directory.update(_as_stored(items))
         return directory.tobytes(offset)
 
     sound = {}
@@ -96,6 +96,13 @@ def pack_directory(tags: dict[int, Any], header: bytes, offset: int, group: int 
             sound[code] = value
     with warnings.catch_warnings(action="ignore"):
         return pack(sound)
+
+
+def _as_stored(value: Any) -> Any:
+    """Pillow reads text as Latin-1, and writes all but ASCII as "?" unless it is given bytes."""
+    if isinstance(value, dict):
+        return {code: _as_stored(inner) for code, inner in value.items()}
+    return value.encode("latin-1") if isinstance(value, str) and not value.isascii() else value
 
 
 def pack_exif(tags: dict[int, Any]) -> bytes:

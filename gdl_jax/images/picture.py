@@ -1,13 +1,14 @@
 """What a picture file holds, whatever its format.
 
-A file is a sequence of pages, each (H, W, samples). A page splits into planes, which are what
-gets denoised, and extra samples such as alpha, which are only carried along.
+A file is a sequence of pages, each (H, W, samples), and like pages make an array with named axes.
+A page splits into planes, gray or RGB, and extra samples such as alpha, which are carried along.
 """
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
+from itertools import groupby
 from pathlib import Path
 from types import ModuleType
 from typing import Literal
@@ -16,6 +17,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from gdl_jax.errors import GdlError
+from gdl_jax.images.axes import UNNAMED, Layout, guess_axes
 
 Colour = Literal["gray", "RGB", "CMYK"]
 
@@ -82,7 +84,14 @@ class Picture:
     format: str  # Its module in `formats`.
     pages: tuple[Page, ...]
     array_shape: tuple[int, ...] | None = None  # Of all the pages, if the file states its axes.
-    float_residual: bool = False  # The pages describe a residual to be written, not `path`.
+    stack_axes: str = ""  # Those that it names, before a page's own.
+    sample_axis: str = ""  # Where a page's samples are slices or time points.
+    given: Layout | None = None  # In place of the file's own axes.
+    no_data: float | None = None
+    planar: bool = False  # It stores, and tifffile shows, a page's samples before its rows.
+    quality: int | None = None  # With which to write it in a lossy format.
+    retyped: bool = False  # The pages are to be written in another type than `path` holds,
+    float_residual: bool = False  # and perhaps as a residual.
 
     @property
     def height(self) -> int:
@@ -116,6 +125,32 @@ class Picture:
         page = self.pages[0]
         stack = (len(self.pages),) if len(self.pages) > 1 else ()
         return self.array_shape or stack + page.shape[: 3 if page.samples > 1 else 2]
+
+    def series(self) -> list[tuple[Page, int, Layout]]:
+        """Each run of like pages as one array: its page, how many there are, and its axes."""
+        runs = [(page, len(list(run))) for page, run in groupby(self.pages)]
+        if len(runs) == 1:
+            return [(*runs[0], self.given or self._layout())]
+        return [
+            Picture(self.path, self.format, (page,) * count).series()[0] for page, count in runs
+        ]
+
+    def _layout(self) -> Layout:
+        page, shape = self.pages[0], self.shape
+        gray = page.colour == "gray" and page.samples - page.extras == 1
+        samples = self.sample_axis or ("S" if gray or page.colour == "RGB" else "C")
+        own = "YX" + samples * (page.samples > 1)
+        stack = self.stack_axes or UNNAMED * (len(shape) - len(own))
+        if "C" in own:
+            stack = stack.replace("C", UNNAMED)
+        if own == "YX" and not stack.strip(UNNAMED):
+            # Nothing is named, so the rule for arrays holds, short of making gray pages colour.
+            guess = guess_axes(shape)
+            if guess.endswith("YX") or (self.array_shape and guess.endswith("C")):
+                return Layout(shape, guess)
+            stack = "C" if len(shape) == 3 and shape[0] <= 4 else stack
+        alpha = page.extras == 1 and samples == "S" and not page.opaque
+        return Layout(shape, stack + own, page.extras, alpha)
 
     def read_pages(self) -> Iterator[np.ndarray]:
         """Decode one (H, W, samples) page at a time."""

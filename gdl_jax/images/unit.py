@@ -23,17 +23,22 @@ def white_level(pixels: np.ndarray) -> float:
     return float(2 ** (bits + bits % 2) - 1)
 
 
-def read_unit(paths: Sequence[Path], channels: int) -> list[np.ndarray]:
-    """Each plane of one file, or of aligned files side by side on the channel axis.
+def white_levels(planes: Sequence[np.ndarray]) -> list[float]:
+    """Of pictures of one scene. They share one, unless they are plainly in different units."""
+    own = [max(white_level(p) for p in planes if p.dtype == plane.dtype) for plane in planes]
+    means = np.array([np.abs(plane, dtype=float).mean() + 1e-300 for plane in planes])
+    same_units = np.ptp(np.log(means)) <= max(np.ptp(np.log(means / own)), np.log(1.5))
+    return [max(own)] * len(planes) if same_units else own
 
-    Aligned files of one type share their white level, so that a noisy one matches its clean one.
-    """
+
+def read_unit(paths: Sequence[Path], channels: int) -> list[np.ndarray]:
+    """Each plane of one file, or of aligned files side by side on the channel axis."""
     units = []
     for planes in zip(*map(_light_planes, paths), strict=True):
         for path, plane in zip(paths, planes, strict=True):
             if not np.isfinite(plane).all():
                 raise GdlError(f"{path} holds NaN or infinite values")
-        whites = [max(white_level(p) for p in planes if p.dtype == own.dtype) for own in planes]
+        whites = white_levels(planes)
         scaled = [to_unit(p, channels, white) for p, white in zip(planes, whites, strict=True)]
         units.append(np.concatenate(scaled, axis=-1))
     return units

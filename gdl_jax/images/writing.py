@@ -1,9 +1,8 @@
-"""Writing new planes into a file that is otherwise like its source."""
+"""Writing new pixels into a file that is otherwise like its source."""
 
 import shutil
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import repeat
 from pathlib import Path
 
 import numpy as np
@@ -28,33 +27,56 @@ def check_writable(picture: Picture, destination: Path, *, residual: bool = Fals
         )
 
 
+def retyped(picture: Picture, dtype: np.dtype | None) -> Picture:
+    """The same picture, to be written with its numbers in another type."""
+    if dtype is None or all(page.dtype == dtype for page in picture.pages):
+        return picture
+    pages = tuple(replace(page, dtype=dtype, peak=peak_of(dtype)) for page in picture.pages)
+    return replace(picture, pages=pages, retyped=True)
+
+
 def write_like(
-    picture: Picture, destination: Path, planes: Iterable[np.ndarray], *, overwrite: bool = False
+    picture: Picture,
+    destination: Path,
+    pages: Iterable[np.ndarray],
+    *,
+    overwrite: bool = False,
+    name: str | None = None,
 ) -> None:
-    """Write `picture` with `planes` in place of its own, pulling them one at a time."""
+    """Write `picture` with `pages` in place of its own, pulling them one at a time.
+
+    `name` is the one that the file will have, if it is to be renamed.
+    """
     check_writable(picture, destination)
-    _write(picture, destination, _pages(picture, planes), overwrite)
+    _write(picture, destination, _fitted(picture, pages), overwrite, name)
 
 
-def copy_picture(picture: Picture, destination: Path, *, overwrite: bool = False) -> None:
+def copy_picture(
+    picture: Picture, destination: Path, *, overwrite: bool = False, name: str | None = None
+) -> None:
     """Write `picture` unchanged: byte for byte, unless `destination` names another format."""
     check_writable(picture, destination)
     same = _format_of(destination).module == picture.format
-    _write(picture, destination, None if same else picture.read_pages(), overwrite)
+    _write(picture, destination, None if same else picture.read_pages(), overwrite, name)
 
 
 def write_residual(
-    picture: Picture, destination: Path, planes: Iterable[np.ndarray], *, overwrite: bool = False
+    picture: Picture, destination: Path, pages: Iterable[np.ndarray], *, overwrite: bool = False
 ) -> None:
     """Write signed differences: as float32 where the format has it, else about mid-gray."""
     check_writable(picture, destination, residual=True)
     layout = _residual_layout(picture, _format_of(destination))
     if layout.float_residual:
-        planes = (plane.astype(_FLOAT32, copy=False) for plane in planes)
+        pages = (pixels.astype(_FLOAT32, copy=False) for pixels in pages)
     else:
-        middle = (picture.peak + 1) // 2
-        planes = (np.rint(p + middle).clip(0, picture.peak).astype(picture.dtype) for p in planes)
-    _write(layout, destination, _pages(layout, planes), overwrite)
+        pages = map(_about_mid_gray, picture.pages, picture.read_pages(), pages)
+    _write(layout, destination, _fitted(layout, pages), overwrite, None)
+
+
+def _about_mid_gray(page: Page, source: np.ndarray, difference: np.ndarray) -> np.ndarray:
+    """With the source's alpha."""
+    levels = np.rint(difference + (page.peak + 1) // 2).clip(0, page.peak).astype(page.dtype)
+    return np.where(np.arange(page.samples) < page.samples - page.extras, levels, source)
 
 
 def _format_of(destination: Path) -> Format:
@@ -72,14 +94,19 @@ def _lacks(target: Format, picture: Picture) -> str | None:
 
 def _residual_layout(picture: Picture, target: Format) -> Picture:
     pages = tuple(replace(page, premultiplied=False) for page in picture.pages)
+    picture = replace(picture, quality=100)
     if target.dtypes:
         return replace(picture, pages=pages)
     pages = tuple(replace(page, dtype=_FLOAT32, peak=1.0) for page in pages)
-    return replace(picture, pages=pages, float_residual=True)
+    return replace(picture, pages=pages, retyped=True, float_residual=True)
 
 
 def _write(
-    picture: Picture, destination: Path, pages: Iterator[np.ndarray] | None, overwrite: bool
+    picture: Picture,
+    destination: Path,
+    pages: Iterator[np.ndarray] | None,
+    overwrite: bool,
+    name: str | None,
 ) -> None:
     """Write `pages` in the destination's format, or with None copy the source's bytes."""
     module = _format_of(destination).module
@@ -91,11 +118,17 @@ def _write(
         else:
             if module != "tiff" and picture.pages[0].premultiplied:
                 pages = (_straight(pixels, picture.peak) for pixels in pages)
+            if (
+                module not in ("pnm", "tiff", "npy")
+                and picture.dtype == "u1"
+                and picture.peak < 255
+            ):
+                pages = (np.rint(pixels * (255 / picture.peak)).astype("u1") for pixels in pages)
             codec(module).write(picture, partial, pages)
         if module == picture.format == "tiff":
             from gdl_jax.images.formats.tiff_tags import rename_in_ome
 
-            rename_in_ome(partial, picture.path.name, destination.name)
+            rename_in_ome(partial, picture.path.name, name or destination.name)
 
 
 def _straight(pixels: np.ndarray, peak: float) -> np.ndarray:
@@ -107,25 +140,11 @@ def _straight(pixels: np.ndarray, peak: float) -> np.ndarray:
     return np.concatenate([colours.astype(pixels.dtype), alpha], axis=-1)
 
 
-def _pages(picture: Picture, planes: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-    """Gather planes into pages. Extra samples are the source's, or zero in a float residual."""
-    planes = iter(planes)
-    carry = not picture.float_residual and any(page.extras for page in picture.pages)
-    sources = picture.read_pages() if carry else repeat(None, len(picture.pages))
-    for page, source in zip(picture.pages, sources, strict=True):
-        parts = [_fitted(next(planes, None), page) for _ in page.planes]
-        if page.extras:
-            whole = np.zeros(page.shape, page.dtype) if source is None else source
-            parts.append(whole[..., -page.extras :])
-        yield np.concatenate(parts, axis=-1) if len(parts) > 1 else np.ascontiguousarray(parts[0])
-    if next(planes, None) is not None:
-        raise ValueError(f"got more planes than the {picture.plane_count} of {picture.path}")
-
-
-def _fitted(plane: np.ndarray | None, page: Page) -> np.ndarray:
-    if plane is None:
-        raise ValueError("got fewer planes than the picture has")
-    shape = (page.height, page.width, page.planes[0].stop)
-    if plane.shape != shape or plane.dtype != page.dtype:
-        raise ValueError(f"expected a {page.dtype} plane {shape}, got {plane.dtype} {plane.shape}")
-    return plane.clip(max=page.peak) if page.peak < peak_of(page.dtype) else plane
+def _fitted(picture: Picture, pages: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    for page, pixels in zip(picture.pages, pages, strict=True):
+        if pixels.shape != page.shape or pixels.dtype != page.dtype:
+            raise ValueError(
+                f"expected {page.dtype} {page.shape}, got {pixels.dtype} {pixels.shape}"
+            )
+        pixels = np.ascontiguousarray(pixels)
+        yield pixels.clip(max=page.peak) if page.peak < peak_of(page.dtype) else pixels

@@ -1,11 +1,9 @@
 """The compiled work on one tile. White noise and real noise take the same path."""
 
 from functools import partial
-from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from gdl_jax.model.apply import on_code_grid
@@ -16,17 +14,11 @@ from gdl_jax.model.schedule.unroll import Options, unroll
 from gdl_jax.model.windows import local_mean
 
 
-class TileNoise(NamedTuple):
-    """A NoiseModel in the tiles' units, with every part present so that there is one program."""
-
-    brightness: np.ndarray
-    sigma: np.ndarray  # at each brightness
-    correlation: np.ndarray
-
-
 @jax.jit
-def tile_residual(filters: Model, tile: Array, extent: Array, noise: TileNoise) -> Array:
-    """What the network removes from a centred (H, W, C) tile.
+def tile_residual(
+    filters: Model, tile: Array, sigma: Array, correlation: Array, extent: Array
+) -> Array:
+    """What the network removes from a centred (H, W, C) tile with an (H, W) map of σ.
 
     Only its first `extent` rows and columns hold picture. Keeping codes and residuals at 0 beyond
     them gives exactly the result for a picture of that size, without compiling for the size.
@@ -34,11 +26,10 @@ def tile_residual(filters: Model, tile: Array, extent: Array, noise: TileNoise) 
     architecture, y = filters.architecture, jnp.moveaxis(tile, -1, 0)
     rows, columns = jnp.indices(y.shape[1:], sparse=True)
     inside = ((rows < extent[0]) & (columns < extent[1])).astype(y.dtype)
-    sigma = jnp.interp(local_mean(y.mean(0), inside, 5), noise.brightness, noise.sigma)
     seen = Batch(
         y[:, None],
         on_code_grid(sigma[None], architecture.stride),
-        jnp.asarray(noise.correlation)[None],
+        correlation[None],
         mask=inside[None, None],
         support=inside[:: architecture.stride, :: architecture.stride],
     )
@@ -47,7 +38,7 @@ def tile_residual(filters: Model, tile: Array, extent: Array, noise: TileNoise) 
     else:
         residual = y - _by_opponent_channel(filters, seen)
     if architecture.thresholds == "proportional":
-        residual *= _share_explained(residual, y, sigma, inside)
+        residual *= plausible_share(residual, y, sigma, inside)
     return jnp.moveaxis(residual, 0, -1)
 
 
@@ -59,7 +50,7 @@ def _by_opponent_channel(filters: Model, seen: Batch) -> Array:
     return einsum("oc,nohw->chw", basis, unroll(filters, seen, Options()).picture)
 
 
-def _share_explained(residual: Array, y: Array, sigma: Array, inside: Array) -> Array:
+def plausible_share(residual: Array, y: Array, sigma: Array, inside: Array) -> Array:
     """How much of the residual noise could account for, from 0 to 1.
 
     A scale-equivariant model runs at any contrast, so where noise is tiny, or absent as in a

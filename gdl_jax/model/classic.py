@@ -42,6 +42,12 @@ def from_skimage(
     offset: ArrayLike = 0.0,
 ) -> GaborParams:
     """The real part of `skimage.filters.gabor_kernel`; `offset − π/2` gives the imaginary part."""
+    if (sigma_x is None or sigma_y is None) and not np.all(
+        np.greater(bandwidth, 0) & np.not_equal(frequency, 0)
+    ):
+        raise GdlError(
+            "an envelope's width needs a positive bandwidth and a frequency that is not 0"
+        )
     cycles, ratio = np.asarray(frequency), 2.0 ** np.asarray(bandwidth)
     along, across = (
         np.sqrt(np.log(2) / 2) / np.pi * (ratio + 1) / (ratio - 1) / cycles

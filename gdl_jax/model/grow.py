@@ -3,7 +3,7 @@
 import jax
 import numpy as np
 
-from gdl_jax.errors import GdlError
+from gdl_jax.errors import GdlError, option
 from gdl_jax.model.gabor import GaborParams
 from gdl_jax.model.parameters import Model, assemble, untie
 from gdl_jax.model.rotations import Banks
@@ -32,7 +32,7 @@ def grow(trained: Model, fresh: Model) -> Model:
             shown = ",".join(value) if name == "tied" else value
             raise GdlError(
                 f"the starting model cannot become one with {name}={wanted}; "
-                f"pass --config.model.{name}={shown}"
+                f"pass {option(f'config.model.{name}', shown)}"
             )
     # New layers are spread evenly, each after the trained layer that it copies.
     copied = np.arange(new.layers) * old.layers // new.layers

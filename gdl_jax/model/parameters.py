@@ -164,5 +164,10 @@ def abstract_model(architecture: Architecture) -> Model:
 def count_flops(architecture: Architecture, height: int, width: int) -> int:
     """Floating-point operations in the matrix products of one picture."""
     filters = jax.eval_shape(generate_filters, abstract_model(architecture))
-    matrices = sum(leaf.size for leaf in jax.tree.leaves(filters) if leaf.ndim > 2)
+    gain = jnp.ones((architecture.layers, architecture.subbands, 1))
+    shrinkage, _ = jax.eval_shape(shrinkage_of(architecture).for_spectrum, filters.shrinkage, gain)
+    mixes = [leaf for leaf in shrinkage.values() if leaf.ndim == 3]
+    matrices = sum(
+        leaf.size for leaf in jax.tree.leaves([filters.analysis, filters.synthesis, mixes])
+    )
     return 2 * matrices * -(-height // architecture.stride) * -(-width // architecture.stride)

@@ -5,6 +5,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from gdl_jax.model.schedule.each import each
+
 
 def noise_gain(filters: Array, correlation: Array) -> Array:
     """The σ that each filter passes from unit noise, relative to what white noise gives it.
@@ -29,5 +31,5 @@ def noise_gain(filters: Array, correlation: Array) -> Array:
     def passed(covariance: Array) -> Array:
         return (jnp.matmul(flat, covariance, precision="highest") * flat).sum(1)
 
-    ratio = (jax.nn.relu(lax.map(passed, taps)) + 1e-12) / ((flat**2).sum(1) + 1e-12)
+    ratio = (jax.nn.relu(each(passed, taps)) + 1e-12) / ((flat**2).sum(1) + 1e-12)
     return jnp.sqrt(ratio).T.reshape(*filters.shape[:2], -1)

@@ -1,21 +1,27 @@
-"""Estimate from a picture how its noise varies with frequency, colour and brightness."""
+"""Estimate a picture's noise: how it follows brightness and place, and then its power spectrum."""
 
+from dataclasses import replace
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 import jax
 import numpy as np
 
 from gdl_jax.model.colour import colour_basis
-from gdl_jax.noise import blocks, estimator
+from gdl_jax.noise import estimator
+from gdl_jax.noise.blocks import BLOCK
+from gdl_jax.noise.curve import Curve, fit_curves, plain_level
+from gdl_jax.noise.features import BAND_EDGES, BAND_SHARES, BANDS, Features, describe
 from gdl_jax.noise.model import NoiseModel
+from gdl_jax.noise.place import Law, with_place
+from gdl_jax.noise.sample import Pooled, Sample
 from gdl_jax.noise.spectrum import correlation_of
-from gdl_jax.noise.white import sigma_mad
+from gdl_jax.noise.stabilise import stabilise_blocks
 
 REACH = 12  # the longest lag of an estimated correlation
-_BLOCK_COUNTS = (128, 1024)  # the two compiled sizes
+_BLOCK_COUNTS = (128, 512)  # the network's two compiled sizes
+_MAP_BLOCKS = 8192
 _GRID = 32
 _network = jax.jit(jax.vmap(estimator.predict, (None, 0)))
 
@@ -26,46 +32,63 @@ def _weights() -> dict[str, jax.Array]:
         return jax.device_put(dict(archive))
 
 
-def estimate_noise(picture: np.ndarray) -> NoiseModel:
-    """The noise in an (H, W, 1) or (H, W, 3) picture of any type, in its own units."""
-    if min(picture.shape[:2]) < blocks.BLOCK:
-        # Too small to tell noise from detail, unless it is a long strip.
-        long = picture.shape[0] * picture.shape[1] >= blocks.BLOCK**2
-        return NoiseModel(sigma_mad(picture.astype(np.float64)) if long else 0.0)
-    picked = blocks.pick_blocks(picture, _BLOCK_COUNTS[-1])
-    if not len(picked):
-        return NoiseModel(0.0)
-    described = blocks.describe(picked)
-    variances, gains, odds = _predict(described)
-    if len(variances) == 3:
-        # Cameras smooth colour noise away, and the grain that remains then passes for texture.
-        alone = _predict(described._replace(spectra=described.spectra[:1], unit=described.unit[:1]))
-        if (alone.variance[0] - 2 * variances[0]) @ blocks.BAND_SHARES > 0:
-            variances[:1], gains[:1], odds[:1] = alone
-    totals = variances @ blocks.BAND_SHARES
-    # The brightness axis decides for all, since one gain serves every colour.
-    white, even = (odds[:, 0] > 0).all(), odds[0, 1] > 0
-    correlation = brightness = gain = None
+def estimate(sample: Sample | Pooled) -> NoiseModel:
+    """The noise in a gray or RGB picture, which must have some blocks."""
+    blocks, power = sample.blocks, sample.power
+    law = with_place(Law(fit_curves(power)), blocks, power)
+    if law.by_place is not None:
+        dense = replace(sample, most=_MAP_BLOCKS)
+        on_grid = dense.blocks.cells[:, 0] >= 0
+        blocks, power = dense.blocks.only(on_grid), dense.power.select(np.s_[:, on_grid])
+        law = with_place(Law(law.curves), blocks, power)
+    # The blocks on the grid come first, and are a fair sample.
+    fair = max(1, np.sum(blocks.cells[:, 0] >= 0))
+    typical = Law(law.curves).variances(blocks, power)[:, :fair].mean()
+    count = len(blocks.pixels)
+    blocks = blocks.only(np.random.default_rng(0).permutation(count)[: _BLOCK_COUNTS[-1]])
+    stabilised = blocks.less_picture(stabilise_blocks(blocks.pixels, law.curves))
+    means = stabilised.mean((1, 2), keepdims=True)
+    by_place = law.place_factors(blocks)[:, None, None, None] ** 0.5
+    variances, white = _spectrum(describe(means + (stabilised - means) / by_place))
+    totals = variances @ BAND_SHARES
+    correlation = None
     if not white or totals.max() > 1.3 * totals.min():
         correlation = _correlation(variances / totals.mean())
-    if not even:
-        brightness, gain = _gain_curve(described, gains[0])
-    return NoiseModel(float(np.sqrt(totals.mean())), correlation, brightness, gain)
+    pattern = None if law.by_place is None else np.sqrt(law.by_place)
+    if all(len(curve.brightness) == 1 for curve in law.curves):
+        return NoiseModel(float(np.sqrt(totals.mean())), correlation, pattern=pattern)
+    levels, by_level = _on_shared_levels(law.curves)
+    gain = np.sqrt(by_level / typical).squeeze()
+    return NoiseModel(float(np.sqrt(totals.mean() * typical)), correlation, levels, gain, pattern)
 
 
-def _predict(described: blocks.Blocks) -> Any:
-    """A Prediction of NumPy arrays with a row for each channel, in the picture's units."""
-    picked = len(described.context)
+def _spectrum(features: Features) -> tuple[np.ndarray, bool]:
+    """(C, BANDS) variances on the opponent axes, and whether they are white.
+
+    The network answers, within bounds that plain measurements set.
+    """
+    picked = len(features.context)
     count = min(size for size in _BLOCK_COUNTS if size >= picked)
-    features = estimator.inputs(described)[:, np.arange(count) % picked]
-    found = jax.tree.map(np.array, _network(_weights(), features))
-    return found._replace(variance=found.variance * described.unit[:, None])
+    inputs = estimator.inputs(features)[:, np.arange(count) % picked]
+    found = jax.tree.map(np.array, _network(_weights(), inputs))
+    # Noise is in every block, so it cannot be far above what most of them hold.
+    energies = features.energies[..., :BANDS]
+    most = np.minimum(1.5 * energies.mean(1), 10 * np.median(energies, axis=1))
+    variances = np.minimum(found.variance, most) * features.unit[:, None]
+    white = found.white > 0
+    for channel, bands in enumerate(variances):
+        level = plain_level(features.power.select(channel))
+        if level.white:
+            np.maximum(bands, 0.8 * level.variance, out=bands)
+        if level.white and white[channel]:
+            np.minimum(bands, 1.1 * level.variance, out=bands)
+    return variances + 1e-12 * features.unit.max(), bool(white.all())
 
 
 def _correlation(variances: np.ndarray) -> np.ndarray:
     """From (C, BANDS) variances on the opponent axes, interpolated over frequency in the log."""
-    centres = [(low + high - 1) / 2 for low, high in pairwise(blocks.BAND_EDGES)]
-    indices = np.abs(np.fft.fftfreq(_GRID)) * 2 * blocks.BLOCK
+    centres = [(low + high - 1) / 2 for low, high in pairwise(BAND_EDGES)]
+    indices = np.abs(np.fft.fftfreq(_GRID)) * 2 * BLOCK
     spread = np.stack([np.interp(indices, centres, row) for row in np.eye(len(centres))], axis=1)
     log_bands = np.log(variances + 1e-12).reshape(-1, len(centres), len(centres))
     basis = colour_basis(len(variances))
@@ -73,9 +96,7 @@ def _correlation(variances: np.ndarray) -> np.ndarray:
     return correlation_of(power, REACH).astype(np.float32)
 
 
-def _gain_curve(described: blocks.Blocks, variance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Small bright spots exceed every block's mean, so shot noise's rise is carried on past it."""
-    spread = described.brightest - described.darkest
-    levels = described.darkest + spread * np.append(np.linspace(0, 1, blocks.KNOTS), 3)
-    rise = max(0.0, variance[-1] - variance[0]) if variance[-1] == variance.max() else 0.0
-    return levels, np.sqrt(np.append(variance, variance[-1] + 2 * rise))
+def _on_shared_levels(curves: list[Curve]) -> tuple[np.ndarray, np.ndarray]:
+    """Every channel's knots, and the (K, C) variances there."""
+    levels = np.unique(np.concatenate([c.brightness for c in curves if len(c.brightness) > 1]))
+    return levels, np.stack([curve.extended(*levels[[0, -1]])(levels) for curve in curves], axis=1)

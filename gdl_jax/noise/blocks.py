@@ -1,125 +1,91 @@
-"""What the blind estimator sees of a picture: the spectra of some 16×16 blocks.
+"""The 16×16 blocks of a picture on which its noise is measured."""
 
-Every feature is a ratio, so the picture's units and offset make no difference.
-"""
-
-from itertools import pairwise
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from gdl_jax.model.colour import colour_basis
-
 BLOCK = 16
-BAND_EDGES = (0, 1, 2, 4, 7, 11, 16)  # of DCT index, along each axis
-BANDS = (len(BAND_EDGES) - 1) ** 2
-BAND_SHARES = np.outer(np.diff(BAND_EDGES), np.diff(BAND_EDGES)).ravel() / BLOCK**2
-FINE = 14  # the bands from this one on hold mostly fine detail
-KNOTS = 6  # brightness levels at which the gain is estimated
-ENOUGH_BLOCKS = 128
-
-_index = np.arange(BLOCK)
-_DCT = np.cos(np.pi * np.outer(_index, _index + 0.5) / BLOCK).astype(np.float32)
-_DCT /= np.linalg.norm(_DCT, axis=1, keepdims=True)
-_AVERAGE = np.array(
-    [((_index >= low) & (_index < high)) / (high - low) for low, high in pairwise(BAND_EDGES)],
-    np.float32,
-)
+_BRIGHTNESS_SHARE = 0.2  # of the blocks of a large picture, chosen to span its brightness
+_SPARE_MISSING = 0.08  # the share of a block that may be missing, beyond what is usual
+_CHANCE = 1.3  # by which the variances of two blocks of the same noise may differ
 
 
 class Blocks(NamedTuple):
-    """N blocks of a picture with C opponent channels."""
+    pixels: np.ndarray  # (N, 16, 16, C) float64
+    corners: np.ndarray  # (N, 2) the row and column of each one's first pixel
+    cells: np.ndarray  # (N, 2) rows and columns in the grid; -1 for those added for brightness
+    grid: tuple[int, int]
+    partners: np.ndarray | None = None  # the same squares of another plane
 
-    spectra: np.ndarray  # (C, N, BANDS + 12) log energies over `unit`: bands, then their evenness
-    context: np.ndarray  # (N, 5): brightness in [0, 1] first
-    unit: np.ndarray  # (C,) a typical energy of the fine detail
-    darkest: float
-    brightest: float
+    def only(self, chosen: np.ndarray) -> "Blocks":
+        partners = None if self.partners is None else self.partners[chosen]
+        kept = self.pixels[chosen], self.corners[chosen], self.cells[chosen]
+        return Blocks(*kept, self.grid, partners)
+
+    @classmethod
+    def joined(cls, several: "list[Blocks]") -> "Blocks":
+        """Of planes with one grid. The blocks on it come first."""
+        pixels, corners, cells, grids, partners = zip(*several, strict=True)
+        paired = None if partners[0] is None else np.concatenate(partners)
+        whole = cls(np.vstack(pixels), np.vstack(corners), np.vstack(cells), grids[0], paired)
+        return whole.only(np.argsort(whole.cells[:, 0] < 0, kind="stable"))
+
+    def less_picture(self, stabilise: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """The stabilised blocks, without what their partners show too, where that leaves less."""
+        own = stabilise(self.pixels)
+        if self.partners is None:
+            return own
+        difference = (own - stabilise(self.partners)) / 2**0.5
+        difference -= difference.mean((1, 2), keepdims=True)
+        before, after = (x.var((1, 2)).sum(-1) for x in (own, difference))
+        better = ((after < _CHANCE * before) & (after > 0))[:, None, None, None]
+        return np.where(better, own.mean((1, 2), keepdims=True) + difference, own)
 
 
-def pick_blocks(picture: np.ndarray, most: int) -> np.ndarray:
-    """Up to `most` (16, 16, C) blocks spread over the picture, as float64.
+def pick_blocks(picture: np.ndarray, missing: np.ndarray | None, most: int) -> Blocks:
+    """Up to `most` blocks of an (H, W, C) picture whose `missing` pixels have been filled in.
 
-    Constant ones, such as borders and burnt-out skies, say nothing of the noise and are left out.
+    They lie on a grid, and overlap by half at most. Constant ones say nothing of the noise and
+    are left out, as are those that miss more than the scattered pixels usual in this picture.
     """
-    rows, columns = picture.shape[0] // BLOCK, picture.shape[1] // BLOCK
-    grid = picture[: rows * BLOCK, : columns * BLOCK].reshape(rows, BLOCK, columns, BLOCK, -1)
-    order = np.random.default_rng(0).permutation(rows * columns)
-    picked: list[np.ndarray] = []
-    for first in range(0, len(order), most):
-        row, column = np.divmod(order[first : first + most], columns)
-        blocks = grid[row, :, column]
-        usable = (blocks != blocks[:, :1, :1]).any((1, 2, 3)) & np.isfinite(blocks).all((1, 2, 3))
-        picked.append(blocks[usable])
-        if sum(map(len, picked)) >= most:
-            break
-    return np.concatenate(picked)[:most].astype(np.float64)
-
-
-def opponent(blocks: np.ndarray) -> np.ndarray:
-    """(N, 16, 16, C) blocks as float32 (C, N, 16, 16) on the opponent axes."""
-    pixels = blocks.astype(np.float32).reshape(len(blocks), BLOCK**2, -1)
-    planes = colour_basis(blocks.shape[-1]) @ pixels.mT
-    return planes.swapaxes(0, 1).reshape(-1, *blocks.shape[:3])
-
-
-def band_energies(planes: np.ndarray) -> np.ndarray:
-    """The mean squared DCT coefficient in each band of (..., 16, 16) blocks."""
-    # Block by block: one large product would wake BLAS's threads, which then spin beside JAX's.
-    squares = np.square(_DCT @ planes @ _DCT.T)
-    return (_AVERAGE @ squares @ _AVERAGE.T).reshape(*planes.shape[:-2], BANDS)
-
-
-def describe(blocks: np.ndarray) -> Blocks:
-    """The features of (N, 16, 16, C) blocks, none of them constant."""
-    low, high = blocks.min(), blocks.max()
-    scaled = ((blocks - low) / (high - low)).astype(np.float32)
-    flat = scaled.reshape(len(blocks), -1)
-    means = flat.mean(1)
-    planes = opponent(scaled - means[:, None, None, None])
-    bands = band_energies(planes - planes.mean((2, 3), keepdims=True))
-    bands[..., 0] = bands.mean(-1)  # a block's mean is picture, so its variance takes that slot
-    energies = np.concatenate([bands, _evenness(planes)], axis=-1)
-    # The floor keeps channels with nothing in them, such as a gray picture's colour, finite.
-    unit = np.quantile(
-        bands[..., 1:].mean(-1) ** 0.25 * bands[..., FINE:].mean(-1) ** 0.75, 0.25, axis=1
+    height, width = (side - BLOCK + 1 for side in picture.shape[:2])
+    step = max(BLOCK / 2, (height * width / (most * (1 - _BRIGHTNESS_SHARE))) ** 0.5)
+    rows = min(most // 2, max(1, int(height / step + 0.5)))
+    columns = max(
+        1, min(int(width / (BLOCK / 2) + 0.5), int(most * (1 - _BRIGHTNESS_SHARE) / rows))
     )
-    unit = np.maximum(unit, 1e-4 * unit.max() + 1e-14)
-    spread = max(float(np.ptp(means)), 1e-6)
-    context = np.stack(
-        np.broadcast_arrays(
-            (means - means.min()) / spread,
-            np.sqrt((flat == 0).mean(1)),  # clipping flattens noise
-            np.sqrt((flat == 1).mean(1)),
-            np.log1p(spread / np.sqrt(unit.max())) / 4,
-            np.log(min(len(blocks), ENOUGH_BLOCKS) / ENOUGH_BLOCKS) / 2,
-        ),
-        axis=1,
-        dtype=np.float32,
-    )
-    spectra = np.log(energies / unit[:, None, None] + 1e-4).astype(np.float32)
-    darkest = low + (high - low) * float(means.min())
+    cells = np.indices((rows, columns)).reshape(2, -1).T
+    corners = ((cells + 0.5) * (height / rows, width / columns)).astype(int)
+    if step > BLOCK / 2:
+        extra = _spanning_brightness(picture, missing, most - len(cells))
+        corners, cells = np.vstack([corners, extra]), np.vstack([cells, np.full_like(extra, -1)])
+    pixels = cut(picture, corners)
+    usable = (pixels != pixels[:, :1, :1]).any((1, 2, 3))
+    if missing is not None:
+        absent = cut(missing, corners)
+        share = absent.mean((1, 2, 3))
+        scattered = ~absent.reshape(len(absent), 4, 4, 4, 4, -1).all((2, 4)).any((1, 2, 3))
+        usable &= share <= scattered * np.quantile(share, 0.1) + _SPARE_MISSING
     return Blocks(
-        spectra,
-        context,
-        unit.astype(np.float64) * (high - low) ** 2,
-        darkest,
-        darkest + (high - low) * spread,
+        pixels[usable].astype(np.float64), corners[usable], cells[usable], (rows, columns)
     )
 
 
-def _evenness(planes: np.ndarray) -> np.ndarray:
-    """Quantiles of Haar detail energy at three scales. Noise fills a block evenly; edges do not."""
-    quantiles = []
-    for cell in (2, 1, 1):
-        a, b, c, d = (planes[..., i::2, j::2] for i in (0, 1) for j in (0, 1))
-        planes = (a + b + c + d) / 2
-        detail = (
-            np.square(a + b - c - d) + np.square(a - b + c - d) + np.square(a - b - c + d)
-        ) / 12
-        cells = (
-            sum(detail[..., i::cell, j::cell] for i in range(cell) for j in range(cell)) / cell**2
-        )
-        ranked = np.sort(np.reshape(cells, (*planes.shape[:2], -1)), axis=-1)
-        quantiles.append(ranked[..., np.linspace(0, ranked.shape[-1] - 1, 4).astype(int)])
-    return np.concatenate(quantiles, axis=-1)
+def cut(picture: np.ndarray, corners: np.ndarray, side: int = BLOCK) -> np.ndarray:
+    """The (N, side, side, C) squares at these corners."""
+    windows = np.lib.stride_tricks.sliding_window_view(picture, (side, side), (0, 1))
+    return np.moveaxis(windows[corners[:, 0], corners[:, 1]], 1, -1)
+
+
+def _spanning_brightness(picture: np.ndarray, missing: np.ndarray | None, count: int) -> np.ndarray:
+    """Corners that favour rare levels, such as those of a few cells on a dark field."""
+    rows, columns = (side // BLOCK for side in picture.shape[:2])
+    sparse = np.s_[2 : rows * BLOCK : 4, 2 : columns * BLOCK : 4]
+    levels = picture[sparse].reshape(rows, 4, columns, -1).mean((1, 3), np.float64).ravel()
+    bins = np.histogram_bin_edges(levels - levels.min(), 12).searchsorted(levels - levels.min())
+    # Sampling without replacement, with weights, by Gumbel's trick.
+    keys = np.log(np.bincount(bins)[bins]) - np.random.default_rng(0).gumbel(size=len(levels))
+    if missing is not None:
+        keys += 20 * missing[sparse].reshape(rows, 4, columns, -1).mean((1, 3)).ravel()
+    return BLOCK * np.stack(np.divmod(np.argsort(keys)[:count], columns), axis=1)

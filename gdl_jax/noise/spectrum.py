@@ -14,3 +14,9 @@ def correlation_of(power: Any, reach: int) -> Any:
     lags = np.arange(-reach, reach + 1)
     covariance = power.__array_namespace__().fft.ifftn(power, axes=(0, 1)).real
     return covariance[lags % power.shape[0]][:, lags % power.shape[1]]
+
+
+def measured_correlation(noise: Any, reach: int) -> Any:
+    """That of an (H, W, C) sample of noise, taken as periodic."""
+    spectrum = noise.__array_namespace__().fft.fftn(noise, axes=(0, 1), norm="ortho")
+    return correlation_of(spectrum[..., :, None] * spectrum[..., None, :].conj(), reach)

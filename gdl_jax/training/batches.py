@@ -3,6 +3,7 @@
 Each sample depends only on its own key, so a batch is the same on any number of devices.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -11,9 +12,10 @@ from jax import Array
 
 from gdl_jax.data.pool import Pool
 from gdl_jax.model.colour import bayer_mask
-from gdl_jax.noise.simulate import random_gain, random_shaping, shape_noise
-from gdl_jax.noise.spectrum import correlation_of
+from gdl_jax.noise.dice import Dice
+from gdl_jax.noise.spectrum import measured_correlation
 from gdl_jax.training.config import Config, Data, Noise
+from gdl_jax.training.realistic import Spoilt, spoil
 
 
 class Sample(NamedTuple):
@@ -24,6 +26,7 @@ class Sample(NamedTuple):
     mask: Array | None = None
     mean: Array | None = None
     probe: Array | None = None  # SURE's random direction
+    weight: Array | None = None  # on its loss
 
 
 def draw_sample(config: Config, pool: Pool, key: Array) -> Sample:
@@ -42,10 +45,11 @@ def draw_sample(config: Config, pool: Pool, key: Array) -> Sample:
         noisy, clean = jnp.split(crop, 2, axis=-1)
         sample = _measure_noise(noisy, clean, reach)
     else:
-        sample = _add_noise(crop, config.noise, noise_key, reach)
+        sample = _add_noise(crop, pool.mean[index], config.noise, noise_key, reach)
+    mean = pool.mean[index] if sample.mean is None else sample.mean
     return sample._replace(
         mask=jnp.asarray(bayer_mask(*crop.shape[:2])) if config.noise.bayer else None,
-        mean=pool.mean[index] if config.data.centre == "picture" else None,
+        mean=mean if config.data.centre == "picture" else None,
     )
 
 
@@ -68,38 +72,24 @@ def _sometimes_halved(crop: Array, pool: Pool, index: Array, key: Array, data: D
     return jnp.where(fits & jax.random.bernoulli(choice_key, data.halved), halved, crop)
 
 
-def _add_noise(clean: Array, noise: Noise, key: Array, reach: int) -> Sample:
-    level_key, white_key, choice_key, shaping_key, gain_key = jax.random.split(key, 5)
+def _add_noise(clean: Array, mean: Array, noise: Noise, key: Array, reach: int) -> Sample:
+    level_key, white_key, choice_key, spoiling_key, _ = jax.random.split(key, 5)
     low, high = noise.sigma[0], noise.sigma[-1]
     sigma = (low + (high - low) * jax.random.uniform(level_key) ** noise.skew) / 255
-    white = jax.random.normal(white_key, clean.shape)
+    noisy = clean + sigma * jax.random.normal(white_key, clean.shape)
     if not noise.realistic:
-        return Sample(clean + sigma * white, clean, sigma)
-    size, _, channels = clean.shape
-    realistic, shaped, uneven = jax.random.bernoulli(
-        choice_key, jnp.array([noise.realistic, 0.8, 0.6])
+        return Sample(noisy, clean, sigma)
+    white = jnp.pad(jnp.eye(clean.shape[2])[None, None], [(reach, reach)] * 2 + [(0, 0)] * 2)
+    chosen = jax.tree.map(
+        partial(jnp.where, jax.random.bernoulli(choice_key, noise.realistic)),
+        spoil(Dice(spoiling_key), clean, mean, sigma, noise.enlarge, reach),
+        Spoilt(noisy, clean, sigma, white, mean, jnp.ones(())),
     )
-    if noise.enlarge > 1:
-        zoom = noise.enlarge ** jax.random.uniform(jax.random.fold_in(level_key, 1))
-        scale, shift = jnp.full(2, zoom), jnp.zeros(2)
-        enlarged = jax.image.scale_and_translate(
-            clean, clean.shape, (0, 1), scale, shift, "lanczos3"
-        )
-        clean = jnp.where(realistic & shaped, enlarged, clean)
-    shaping = jnp.where(
-        realistic & shaped, random_shaping(shaping_key, size, channels), jnp.eye(channels)
-    )
-    gain = jnp.where(realistic & uneven, random_gain(gain_key, clean.mean(-1)), 1)
-    # Correlated noise hides far more of a picture than white noise of the same σ.
-    sigma = sigma * gain * jnp.where(realistic & shaped, 0.4, 1)
-    correlation = correlation_of(shaping @ shaping.mT, reach)
-    return Sample(clean + sigma[..., None] * shape_noise(white, shaping), clean, sigma, correlation)
+    return Sample(**chosen._asdict())
 
 
 def _measure_noise(noisy: Array, clean: Array, reach: int) -> Sample:
     """Describe a real pair's noise the way that blind denoising will describe it."""
     noise = noisy - clean
     sigma = jnp.sqrt(jnp.mean(noise**2)) + 1e-6
-    spectrum = jnp.fft.fft2(noise / sigma, axes=(0, 1), norm="ortho")
-    power = spectrum[..., :, None] * spectrum[..., None, :].conj()
-    return Sample(noisy, clean, sigma, correlation_of(power, reach))
+    return Sample(noisy, clean, sigma, measured_correlation(noise / sigma, reach))

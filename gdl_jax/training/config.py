@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Literal
 
-from gdl_jax.errors import GdlError
+from gdl_jax.errors import GdlError, option
 from gdl_jax.model.architecture import Architecture
 
 
@@ -45,8 +45,8 @@ class Noise:
 
     sigma: tuple[float, ...] = (20.0, 30.0)  # of 255: one level, or the ends of a range
     skew: float = 1.0  # σ = low + (high − low) · uniform^skew
-    realistic: float = 0.0  # the share of crops whose noise is correlated and follows brightness
-    enlarge: float = 1.0  # crops with correlated noise grow up to this much, as lenses blur
+    realistic: float = 0.0  # the share of crops made to look like a microscope's or a camera's
+    enlarge: float = 1.0  # those grow up to this much, as lenses blur
     bayer: bool = False  # observe through an RGGB mask
 
     def __post_init__(self) -> None:
@@ -100,11 +100,11 @@ class Config:
         _require(self.model.channels in (1, 3), "model.channels must be 1 or 3 to train")
         _require(
             not self.noise.bayer or self.model.channels == 3,
-            "noise.bayer needs --config.model.channels=3",
+            f"noise.bayer needs {option('config.model.channels', 3)}",
         )
         _require(
             not self.model.tied or self.optimizer.method == "adam",
-            "tied parameters need --config.optimizer.method=adam",
+            f"tied parameters need {option('config.optimizer.method', 'adam')}",
         )
         if self.loss == "sure":
             _require(self.teacher is None, "with a teacher there is no need for loss=sure")

@@ -9,7 +9,8 @@ from jax.sharding import Mesh
 
 from gdl_jax.data.pool import Pool, fill_pool
 from gdl_jax.data.sources import open_source
-from gdl_jax.noise.blind import estimate_noise
+from gdl_jax.errors import option
+from gdl_jax.inference.denoise import estimate_noise
 from gdl_jax.training.config import Config
 from gdl_jax.training.devices import replicate
 
@@ -26,7 +27,7 @@ class Feed:
         self._source = open_source(
             data.train,
             config.model.channels,
-            flag="--config.data.train",
+            flag=option("config.data.train"),
             clean=data.clean,
             smallest=data.crop,
         )
@@ -64,10 +65,12 @@ class Feed:
     def _validation(self, first: Pool) -> tuple[Config, Pool]:
         """Fixed crops. Noise, where it is added, is white and at the median training level."""
         config, data = self._config, self._config.data
-        named = data.validation or ("kodak24" if data.train == "bsd432" else None)
+        named = data.validation or ("kodak24" if "bsd432" in data.train.split("+") else None)
         pool, on_devices = first, self._pool
         if named:
-            source = open_source(named, config.model.channels, flag="--config.data.validation")
+            source = open_source(
+                named, config.model.channels, flag=option("config.data.validation")
+            )
             pool, _ = fill_pool(source, (0,), data.memory_gb, _VALIDATION_CROP)
             on_devices = replicate(pool, self._mesh)
             config = replace(config, loss="mse", data=replace(data, clean=None, sigma=None))

@@ -17,7 +17,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from gdl_jax.errors import GdlError
+from gdl_jax.errors import GdlError, option
 from gdl_jax.model.grow import grow
 from gdl_jax.model.initialise import initialise
 from gdl_jax.model.parameters import Model
@@ -195,7 +195,7 @@ class _Run:
         if ledger.failures == MOST_FAILURES:
             raise GdlError(
                 f"gave up after {MOST_FAILURES} rollbacks to step {ledger.good_step}: {reason}; "
-                "lower --config.optimizer.rate"
+                f"lower {option('config.optimizer.rate')}"
             )
         self.report.say(
             f"Step {ledger.step}: {reason}; back to step {ledger.good_step} at a lower rate."

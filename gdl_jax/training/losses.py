@@ -48,4 +48,5 @@ def squared_errors(config: Config, model: Model, batch: Sample) -> tuple[Array, 
 def sample_weights(config: Config, batch: Sample) -> Array:
     """Weights that let faint and strong noise count alike; 1 at σ = 25."""
     sigma = 255 * jnp.sqrt(jnp.mean(batch.sigma.reshape(len(batch.sigma), -1) ** 2, axis=1))
-    return ((sigma + 1) / 26) ** -config.optimizer.sigma_power
+    weights = ((sigma + 1) / 26) ** -config.optimizer.sigma_power
+    return weights if batch.weight is None else weights * batch.weight

@@ -11,6 +11,8 @@ import jax.numpy as jnp
 import optax
 from jax import Array, lax
 
+from gdl_jax.model.schedule.each import each
+
 _MOMENTUM = 0.9
 _STEPS_PER_AXES = 40
 _EPSILON = 1e-14
@@ -66,5 +68,4 @@ def _advance(old: Moments, gradient: Array, count: Array, beta2: float) -> tuple
 def _principal_axes(covariances: Array) -> Array:
     """In order of variance, so that each new axis inherits the `square` of one like it."""
     size = jnp.linalg.trace(covariances)[:, None, None]
-    # One at a time: a batch waits on XLA's CPU threads, which hangs once each core is a device.
-    return lax.map(jnp.linalg.eigh, covariances / (size + 1e-36)).eigenvectors
+    return each(jnp.linalg.eigh, covariances / (size + 1e-36)).eigenvectors

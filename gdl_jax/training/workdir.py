@@ -13,7 +13,7 @@ import jax
 from etils import epath
 
 from gdl_jax.atomic import atomic_path
-from gdl_jax.errors import GdlError
+from gdl_jax.errors import GdlError, option
 
 
 @dataclass(frozen=True)
@@ -42,11 +42,11 @@ class Workdir:
             if changes:
                 raise GdlError(
                     f"{self.root} holds a run with a different config ({'; '.join(changes)}); "
-                    "use another --workdir"
+                    f"use another {option('workdir')}"
                 )
         elif saved or (self.root / "model.npz").exists():
             raise GdlError(
-                f"{self.root} holds results that cannot be resumed; use another --workdir"
+                f"{self.root} holds results that cannot be resumed; use another {option('workdir')}"
             )
         else:
             with atomic_path(self.local / "config.json", overwrite=True) as partial:

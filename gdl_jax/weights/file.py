@@ -18,7 +18,7 @@ from gdl_jax.model.architecture import Architecture
 from gdl_jax.model.leaves import from_named_leaves, named_leaves
 from gdl_jax.model.parameters import Model, abstract_model
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 BUNDLED = Path(__file__).with_name("bundled")
 
 
@@ -38,7 +38,7 @@ def save(
     arrays = {name: np.asarray(leaf, np.float32) for name, leaf in named_leaves(model).items()}
     _check(model.architecture, arrays)
     with atomic_path(Path(path), overwrite=overwrite) as partial, partial.open("wb") as file:
-        np.savez(file, header=json.dumps(header), allow_pickle=False, **arrays)
+        np.savez(file, header=json.dumps(header), **arrays)
 
 
 def load(name_or_path: str | os.PathLike[str]) -> Model:

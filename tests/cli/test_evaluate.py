@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from gdl_jax import apply, bayer_mask, load
+from gdl_jax import apply, bayer_mask, denoise, load
 from gdl_jax.analysis.scores import bilinear, ssim
-from tests.support import psnr
+from tests.support import noisy, psnr
 
 
 @pytest.fixture
@@ -63,3 +63,19 @@ def test_bilinear_interpolation_is_exact_on_a_ramp():
 def test_ssim_of_two_flat_pictures_is_its_luminance_term():
     dark, light = np.full((12, 12, 1), 0.2), np.full((12, 12, 1), 0.4)
     assert ssim(dark, light) == pytest.approx((2 * 0.08 + 1e-4) / (0.2 + 1e-4))
+
+
+def test_a_users_pairs_are_scored_in_any_units(evaluate, refused, folder, tmp_path):
+    for name in ("noisy", "unit"):
+        (tmp_path / name).mkdir()
+    for file in folder.iterdir():
+        clean = np.asarray(Image.open(file))
+        np.save(tmp_path / f"noisy/{file.stem}.npy", np.uint8(noisy(clean, 20).clip(0, 255)))
+        np.save(tmp_path / f"unit/{file.stem}.npy", clean / 255)
+    for partners in (folder, tmp_path / "unit"):
+        first = evaluate("--data", tmp_path / "noisy", "--clean", partners)[1][0]["images"][0]
+        result = denoise(np.load(tmp_path / "noisy" / first["name"]))
+        clean = np.asarray(Image.open(folder / first["name"].replace("npy", "png")))
+        assert first["psnr"] == pytest.approx(psnr(result, clean, 255))
+        assert first["psnr"] > first["blur_psnr"] > first["noisy_psnr"]
+    assert "--data" in refused("evaluate", "--clean", folder)

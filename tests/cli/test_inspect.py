@@ -7,6 +7,9 @@ import pytest
 
 from gdl_jax import Architecture, GaborParams, gabor_bank, generate_filters, initialise, save
 from gdl_jax.analysis.plots import step_sizes
+from gdl_jax.analysis.trace import trace
+from gdl_jax.images import open_picture
+from gdl_jax.inference.settings import Settings
 from tests.support import small_model
 
 NAME = "<img src=x>&{{7}}"
@@ -43,3 +46,12 @@ def test_free_filters_get_a_page_but_no_table(gdl, refused, tmp_path):
 def test_step_sizes_are_those_that_initialisation_sets():
     model = initialise(Architecture(layers=3, subbands=8, size=5, order=2))
     assert step_sizes(model) == pytest.approx([1, 1.8, 1.8], rel=1e-3)
+
+
+def test_the_page_shows_what_the_command_writes(gdl, photo, tmp_path):
+    counts = np.random.default_rng(0).poisson(20 * photo[..., 0]).astype(np.uint16)
+    np.save(tmp_path / "in.npy", 50 * counts + 1000)
+    gdl("denoise", tmp_path / "in.npy", "-o", tmp_path / "out.npy")
+    traced = trace(open_picture(tmp_path / "in.npy"), Settings())
+    np.testing.assert_array_equal(traced.result[..., 0], np.load(tmp_path / "out.npy"))
+    assert np.corrcoef(traced.layers.picture[-1].ravel(), traced.result.ravel())[0, 1] > 0.98

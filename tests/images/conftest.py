@@ -24,7 +24,14 @@ def rewrite():
 
     def run(path, name=None, change=lambda plane: plane):
         picture, out = open_picture(path), path.with_name(name or f"out{path.suffix}")
-        write_like(picture, out, map(change, picture.planes()), overwrite=True)
+
+        def changed(page, pixels):
+            pixels = pixels.copy()
+            for samples in page.planes:
+                pixels[..., samples] = change(pixels[..., samples])
+            return pixels
+
+        write_like(picture, out, map(changed, picture.pages, picture.read_pages()), overwrite=True)
         return out
 
     return run

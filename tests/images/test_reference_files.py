@@ -36,7 +36,7 @@ def test_every_file_reads_as_the_manifest_says(files):
 def test_every_file_round_trips(files, tmp_path):
     for path, row in files:
         source, out = open_picture(path), tmp_path / path.name
-        write_like(source, out, source.planes())
+        write_like(source, out, source.read_pages())
         result = open_picture(out)
         assert (result.pages, result.shape) == (source.pages, source.shape), path.name
         assert metadata_of(result) == metadata_of(source), path.name
@@ -52,7 +52,7 @@ def test_tiffs_look_the_same_to_tifffile(files, tmp_path):
         if not row["sha256_tifffile_asarray"] or "palette TIFF" in row["awkward"]:
             continue
         source, out = open_picture(path), tmp_path / path.name
-        write_like(source, out, source.planes())
+        write_like(source, out, source.read_pages())
         with tifffile.TiffFile(path) as old, tifffile.TiffFile(out) as new:
             assert digest([new.asarray()]) == row["sha256_tifffile_asarray"], path.name
             assert new.series[0].axes == old.series[0].axes
@@ -65,11 +65,11 @@ def test_tiffs_look_the_same_to_tifffile(files, tmp_path):
 def test_every_file_converts_to_tiff_and_has_a_residual(files, tmp_path):
     for path, row in files:
         source, out = open_picture(path), tmp_path / "out.tif"
-        write_like(source, out, source.planes(), overwrite=True)
+        write_like(source, out, source.read_pages(), overwrite=True)
         assert digest(open_picture(out).read_pages()) == row["sha256_pixels"], path.name
         old, new = metadata_of(source), metadata_of(open_picture(out))
         assert (new.icc, new.xmp, new.orientation) == (old.icc, old.xmp, old.orientation)
-        halves = (np.full(plane.shape, -0.5, np.float32) for plane in source.planes())
+        halves = (np.full(plane.shape, -0.5, np.float32) for plane in source.read_pages())
         write_residual(source, out, halves, overwrite=True)
         assert open_picture(out).shape == source.shape, path.name
         assert (next(open_picture(out).planes()) == -0.5).all(), path.name

@@ -18,7 +18,7 @@ def halve(plane):
 
 def residual_of(path):
     picture, out = open_picture(path), path.with_name("residual.tif")
-    write_residual(picture, out, (-plane.astype(np.float32) for plane in picture.planes()))
+    write_residual(picture, out, (-plane.astype(np.float32) for plane in picture.read_pages()))
     return out
 
 
@@ -194,7 +194,7 @@ def test_imagej_keeps_its_lut_at_every_depth(tmp_path, dtype, shape):
     table = LUT.astype(np.uint16) << 8
     tifffile.imwrite(tmp_path / "in.tif", np.ones(shape, dtype), imagej=True, colormap=table)
     picture = open_picture(tmp_path / "in.tif")
-    write_like(picture, tmp_path / "out.tif", picture.planes())
+    write_like(picture, tmp_path / "out.tif", picture.read_pages())
     with tifffile.TiffFile(tmp_path / "out.tif") as tif:
         np.testing.assert_array_equal(tif.pages.first.colormap, table)
         assert tif.series[0].shape == shape and tif.series[0].dataoffset
@@ -205,9 +205,9 @@ def test_an_infrared_sample_is_kept_and_never_becomes_transparency(tmp_path):
     tifffile.imwrite(tmp_path / "in.tif", stored, extrasamples=["unspecified"], **RGB)
     picture = open_picture(tmp_path / "in.tif")
     with pytest.raises(GdlError, match=r"not alpha, as in in\.tif; use \.tif"):
-        write_like(picture, tmp_path / "out.png", picture.planes())
+        write_like(picture, tmp_path / "out.png", picture.read_pages())
     for name, read in (("out.tif", tifffile.imread), ("out.npy", np.load)):
-        write_like(picture, tmp_path / name, picture.planes())
+        write_like(picture, tmp_path / name, picture.read_pages())
         np.testing.assert_array_equal(read(tmp_path / name), stored)
 
 
@@ -216,7 +216,7 @@ def test_premultiplied_colours_look_the_same_in_another_format(tmp_path):
     tifffile.imwrite(tmp_path / "in.tif", stored, extrasamples=["assocalpha"], **RGB)
     picture = open_picture(tmp_path / "in.tif")
     for name in ("out.png", "out.tif"):
-        write_like(picture, tmp_path / name, picture.planes())
+        write_like(picture, tmp_path / name, picture.read_pages())
     straight = [[[200, 100, 50, 51], [0, 0, 0, 0], [9, 8, 7, 255]]]
     np.testing.assert_array_equal(Image.open(tmp_path / "out.png"), straight)
     np.testing.assert_array_equal(tifffile.imread(tmp_path / "out.tif"), stored)

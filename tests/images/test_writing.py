@@ -47,18 +47,18 @@ def test_nothing_is_overwritten_unless_asked(picture):
     (before,) = picture.read_pages()
     with pytest.raises(GdlError, match="exists"):
         write_like(picture, picture.path, never_pulled())
-    write_like(picture, picture.path, map(np.invert, picture.planes()), overwrite=True)
+    write_like(picture, picture.path, map(np.invert, picture.read_pages()), overwrite=True)
     (after,) = picture.read_pages()
-    np.testing.assert_array_equal(after, before ^ [255, 255, 255, 0])
+    np.testing.assert_array_equal(after, ~before)
 
 
 @pytest.mark.parametrize("name", ["out.png", "out.tif", "out.npy"])
-def test_wrong_planes_leave_the_old_file_and_nothing_else(tmp_path, picture, name):
+def test_wrong_pages_leave_the_old_file_and_nothing_else(tmp_path, picture, name):
     (tmp_path / name).write_bytes(b"old")
-    (plane,) = picture.planes()
-    for planes in ([], [plane, plane], [plane[1:]], [plane.astype(float)]):
-        with pytest.raises(ValueError, match="plane"):
-            write_like(picture, tmp_path / name, planes, overwrite=True)
+    (page,) = picture.read_pages()
+    for pages in ([], [page, page], [page[1:]], [page.astype(float)]):
+        with pytest.raises(ValueError, match=r"shorter|longer|expected"):
+            write_like(picture, tmp_path / name, pages, overwrite=True)
     assert (tmp_path / name).read_bytes() == b"old"
     assert {path.name for path in tmp_path.iterdir()} == {"in.png", name}
 

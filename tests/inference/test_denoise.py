@@ -146,7 +146,8 @@ def test_bad_input_names_its_cause(image, options, cause):
 @pytest.mark.parametrize("kind", [{}, {"gated": True, "context": 3}], ids=str)
 def test_padding_to_a_compiled_shape_is_exact(shape, kind):
     model, y = small_model(stride=3, **kind), uniform(*shape)
-    np.testing.assert_allclose(denoise(y, 0.1, model), apply(model, y, 0.1), atol=1e-5)
+    expected = apply(model, y, 0.1).clip(y.min(), y.max())
+    np.testing.assert_allclose(denoise(y, 0.1, model), expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("colour", [False, True])
@@ -180,6 +181,6 @@ def test_mixed_sizes_share_compiled_code(caplog):
 def test_many_planes_get_a_shape_of_their_own_and_the_same_result(caplog):
     stack = noisy(np.zeros((21, 37, 40)), 1)
     with jax.log_compiles():
-        result = denoise(stack, 1)
+        result = denoise(stack, 1, axes="YXZ")
     assert "float32[22,38,1]" in caplog.text
     np.testing.assert_allclose(result[..., 7], denoise(stack[..., 7], 1), atol=1e-5)

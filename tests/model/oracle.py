@@ -97,15 +97,20 @@ def oracle(model, y, sigma, mask=None, correlation=None):
         analysis = _bank(shape, stored, "analysis", k)
         u = z - analyse(analysis, mask * picture - y)
         tau0, tau1 = (_thresholds(shape, stored, name, k) for name in ("tau0", "tau1"))
-        if correlation is not None:
-            tau1 *= _noise_passed(analysis, correlation)
+        gain = jnp.ones(subbands) if correlation is None else _noise_passed(analysis, correlation)
+        tau1, magnitudes = tau1 * gain, jnp.abs(u)
+        if shape.garrote:
+            logs = 3 * jnp.tanh((jnp.log(gain) - jnp.log(gain).mean()) / 3)
+            tau1 *= jnp.exp(_matrix(shape, stored, "raising", k) @ logs)
+            magnitudes *= jnp.exp(_matrix(shape, stored, "weighing", k) @ logs)[:, None, None]
         tau = tau0[:, None, None] + sigma * tau1[:, None, None]
         if shape.gated:
             gate, lateral = (_matrix(shape, stored, name, k) for name in ("gate", "lateral"))
-            pooled = jnp.tensordot(gate, jnp.concatenate([jnp.abs(u), context]), 1)
-            codes = u * jnp.maximum(0, 1 - tau / pooled[:subbands])
+            pooled = jnp.tensordot(gate, jnp.concatenate([magnitudes, context]), 1)
+            codes = u * jnp.maximum(0, 1 - (tau / pooled[:subbands]) ** (1 + shape.garrote))
             context = _mean_of_7_by_7(jnp.maximum(0, pooled[subbands:]))
             z = jnp.tensordot(lateral, codes, 1)
+            z += _thresholds(shape, stored, "kept", k)[:, None, None] * (u - codes)
         else:
             z = codes = jnp.sign(u) * jnp.maximum(0, jnp.abs(u) - tau)
         picture = synthesise(_bank(shape, stored, "synthesis", k), codes)

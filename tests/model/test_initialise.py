@@ -43,5 +43,5 @@ def test_a_grown_model_computes_the_same_function(kind):
 
 
 def test_a_model_cannot_shrink():
-    with pytest.raises(GdlError, match=r"pass --config\.model\.layers=3"):
+    with pytest.raises(GdlError, match=r"pass config\.model\.layers=3"):
         grow(small_model(), small_model(layers=2))

@@ -44,5 +44,5 @@ def test_a_turned_model_grows_into_either_kind(larger):
 def test_what_cannot_be_turned_is_refused():
     with pytest.raises(GdlError, match="fours"):
         replace(Architecture(), turned=True)
-    with pytest.raises(GdlError, match=r"--config\.model\.turned=False"):
+    with pytest.raises(GdlError, match=r"pass config\.model\.turned=False"):
         grow(small_model(), small_model(turned=True))

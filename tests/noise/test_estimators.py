@@ -3,6 +3,7 @@ import pytest
 from scipy.ndimage import gaussian_filter
 
 from gdl_jax import denoise, estimate_noise
+from gdl_jax.analysis.pairs import score_pair
 from gdl_jax.data.named import builtin_files
 from gdl_jax.images import read_unit
 from gdl_jax.noise.white import sigma_mad, sigma_pca
@@ -20,7 +21,7 @@ def test_white_noise_is_measured(scene, estimate, sigma):
     assert estimate(noisy(scene, sigma)) == pytest.approx(sigma, rel=0.08)
 
 
-def test_white_noise_is_called_white_and_even(scene):
+def test_white_noise_is_called_white_and_signal_independent(scene):
     found = estimate_noise(noisy(scene, 0.1))
     assert found.correlation is None and found.gain is None
     assert str(found).endswith("white")
@@ -31,7 +32,7 @@ def test_correlated_noise_is_found_along_its_own_axis_and_removed(scene):
     y = scene + 0.04 * noise / noise.std()
     found = estimate_noise(y)
     lags = found.correlation[12:14, 12:14, 0, 0]
-    assert 0.9 < found.sigma / 0.04 < 1.3  # the estimate of correlated noise leans high
+    assert 0.9 < found.sigma / 0.04 < 1.2
     assert lags[0, 1] == pytest.approx(0.73, abs=0.2) and lags[1, 0] < lags[0, 1] - 0.05
     assert psnr(denoise(y), scene) > psnr(denoise(y, estimator="mad"), scene) + 2
 
@@ -39,9 +40,8 @@ def test_correlated_noise_is_found_along_its_own_axis_and_removed(scene):
 def test_shot_noise_is_found_to_follow_brightness(scene):
     y = np.random.default_rng(0).poisson(100 * scene + 3)
     found = estimate_noise(y)
-    np.testing.assert_allclose(
-        found.sigma * found.gain[1:-1], found.brightness[1:-1] ** 0.5, rtol=0.15
-    )
+    levels = np.quantile(100 * scene + 3, [0.05, 0.3, 0.7, 0.95])
+    np.testing.assert_allclose(found.curve(0)(levels) ** 0.5, levels**0.5, rtol=0.15)
     assert (
         psnr(denoise(y * 1.0), 100 * scene + 3)
         > psnr(denoise(y * 1.0, found.sigma), 100 * scene + 3) + 0.2
@@ -60,8 +60,9 @@ def test_texture_is_not_noise(shared, name):
 
 
 def test_real_noise_is_removed_with_no_flags(shared):
-    from benchmarks.blind import real_pairs
-
-    before, after = np.array(list(real_pairs(shared / "images/real_noise").values())).T
+    files = sorted((shared / "images/real_noise").glob("*_noisy.*"))
+    pairs = ((file, file.with_name(file.name.replace("_noisy", "_clean"))) for file in files)
+    rows = [next(score_pair("", *pair)) for pair in pairs]
+    before, after = (np.array([row[key] for row in rows]) for key in ("noisy_psnr", "psnr"))
     assert len(after) == 8 and (after >= before).all()
     assert after.mean() > 36.5

@@ -38,7 +38,7 @@ class Format:
             return "pages that differ in size or type"
         if self.dtypes and page.dtype.name not in self.dtypes:
             return f"{page.dtype.name} values"
-        if self.layouts and _layout(page) not in self.layouts:
+        if self.layouts and _layout(page) not in self.layouts and picture.format != self.module:
             return _layout(page)
         if self.max_side and max(page.height, page.width) > self.max_side:
             return f"a side longer than {self.max_side} pixels"
@@ -68,6 +68,7 @@ FORMATS = (
     Format("jpeg", (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"), rb"\xff\xd8\xff", _8,
            (*_OPAQUE, "CMYK"), max_side=65500),
     Format("webp", (".webp",), rb"RIFF....WEBP", _8, _ANY_ALPHA, max_side=16383),
+    Format("avif", (".avif",), rb"....ftypavi[fs]", _8, _RGBA, max_side=16384),
     Format("bmp", (".bmp",), rb"BM", _8, _RGBA, shown_unrotated=True),
     Format("pnm", (".pnm", ".ppm"), _PNM, _16, _OPAQUE, shown_unrotated=True),
     Format("pnm", (".pgm", ".pbm"), _PNM, _16, ("gray",), shown_unrotated=True),

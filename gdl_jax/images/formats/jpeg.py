@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from PIL.JpegImagePlugin import JpegImageFile
+from PIL.JpegImagePlugin import JpegImageFile, get_sampling
 
 from gdl_jax.errors import GdlError
 from gdl_jax.images.formats import pillow
@@ -17,6 +17,7 @@ from gdl_jax.images.picture import Picture
 QUALITY = 98
 _START, _SCAN, _END = b"\xff\xd8", b"\xff\xda", b"\xff\xd9"
 _JFIF, _ADOBE = 0xE0, 0xEE  # Markers from JFIF up are metadata.
+_ARITHMETIC = range(0xC9, 0xD0)
 _MAX_BLOCK = 65500  # A segment, less its header.
 
 
@@ -27,7 +28,26 @@ def read_header(path: Path) -> Picture:
 
 def read_pages(picture: Picture) -> Iterator[np.ndarray]:
     with pillow.open_as(JpegImageFile, picture.path) as image:
-        yield pillow.decode(image)
+        pixels = pillow.decode(image)
+    if _is_cut_short(picture.path.read_bytes()):
+        raise GdlError("it is truncated")
+    yield pixels
+
+
+def _is_cut_short(data: bytes) -> bool:
+    """Decoders fill in a scan that ends early. Only then do bytes added at its end matter."""
+    segments, scan = _segments(data)
+    if any(segment[1] in _ARITHMETIC for segment in segments):  # which may leave out final zeros
+        return False
+
+    def decoded(tail: bytes) -> bytes:
+        closed = io.BytesIO(data[: data.find(_END, scan)].rstrip(b"\xff") + tail + _END)
+        with pillow.open_as(JpegImageFile, closed) as image:
+            if not image.info.get("progressive"):
+                image.draft(None, (1, 1))  # an eighth of the size, which is quick
+            return image.tobytes()
+
+    return data.find(_END, scan) > 0 and decoded(b"") != decoded(bytes(range(255)) * 16)
 
 
 def read_metadata(path: Path) -> Metadata:
@@ -42,9 +62,17 @@ def write(picture: Picture, path: Path, pages: Iterator[np.ndarray]) -> None:
     (pixels,) = pages
     encoded = io.BytesIO()
     image = pillow.to_image(pixels, picture.pages[0])
-    image.save(encoded, "JPEG", quality=QUALITY, subsampling="4:4:4", **options)
+    image.save(encoded, "JPEG", **_compression(picture), **options)
     data = encoded.getvalue()
     path.write_bytes(_transplant(picture.path.read_bytes(), data) if from_jpeg else data)
+
+
+def _compression(picture: Picture) -> dict:
+    if picture.quality or picture.format != "jpeg":
+        return {"quality": picture.quality or QUALITY, "subsampling": "4:4:4"}
+    with pillow.open_as(JpegImageFile, picture.path) as source:
+        tables = [source.quantization[layer[3]] for layer in source.layer]
+        return {"qtables": tables, "subsampling": max(0, get_sampling(source))}
 
 
 def _options(picture: Picture) -> dict:

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
+from typing import IO, Any, TypeVar
 
 import numpy as np
 from PIL import Image
@@ -24,7 +24,7 @@ _Opened = TypeVar("_Opened", bound=Image.Image)
 _OPENING = threading.Lock()
 
 
-def open_as(kind: Callable[[Path], _Opened], path: Path) -> _Opened:
+def open_as(kind: Callable[[Any], _Opened], path: Path | IO[bytes]) -> _Opened:
     """Read a header without Pillow's size limit, which is lower than ours and process-wide."""
     # The warnings are about flawed EXIF, which is copied as it is.
     with _OPENING, warnings.catch_warnings(action="ignore"):

@@ -19,8 +19,11 @@ logging.getLogger("imagecodecs").addHandler(logging.NullHandler())
 
 Chunk = tuple[bytes, bytes]
 _SIGNATURE_SIZE, _HEADER_END = 8, 33
+_PALETTE = 3
 _SAMPLES = {0: 1, 2: 3, 3: 3, 4: 2, 6: 4}  # By colour type.
-_ENCODING = {b"IHDR", b"PLTE", b"tRNS", b"hIST", b"acTL", b"fcTL", b"fdAT", b"iDOT"}
+# Chunks that are marked unsafe to copy once the pixels change, and that we know still hold.
+_STILL_TRUE = {b"gAMA", b"cHRM", b"sRGB", b"iCCP", b"cICP", b"mDCV", b"cLLI", b"tIME"}
+_STILL_TRUE |= {b"sPLT", b"pCAL", b"sCAL", b"sTER"}
 _TIED_TO_COLOUR_TYPE = {b"bKGD", b"sBIT"}
 _XMP = b"XML:com.adobe.xmp\0"
 _HEX_EXIF = (b"Raw profile type exif\0", b"Raw profile type APP1\0")  # From GIMP and ImageMagick.
@@ -51,7 +54,16 @@ def read_header(path: Path) -> Picture:
 
 
 def read_pages(picture: Picture) -> Iterator[np.ndarray]:
-    yield imagecodecs.png_decode(picture.path.read_bytes())
+    data, chunks = picture.path.read_bytes(), dict(_chunks(picture.path))
+    if chunks[b"IHDR"][9] == _PALETTE and (alpha := chunks.get(b"tRNS")):
+        # libpng ignores alpha for more colours than there are. Browsers use what fits.
+        fitting = alpha[: len(chunks[b"PLTE"]) // 3]
+        data = data.replace(_packed(b"tRNS", alpha), _packed(b"tRNS", fitting), 1)
+    yield imagecodecs.png_decode(data)
+
+
+def _packed(kind: bytes, data: bytes) -> bytes:
+    return len(data).to_bytes(4) + kind + data + zlib.crc32(kind + data).to_bytes(4)
 
 
 def read_metadata(path: Path) -> Metadata:
@@ -86,14 +98,13 @@ def write(picture: Picture, path: Path, pages: Iterator[np.ndarray]) -> None:
     if picture.format == "png":
         chunks = _chunks(picture.path)
         same_type = chunks[0][1][8:10] == encoded[24:26]
-        dropped = _ENCODING if same_type else _ENCODING | _TIED_TO_COLOUR_TYPE
-        chunks = [chunk for chunk in chunks if chunk[0] not in dropped]
+        known = _STILL_TRUE | _TIED_TO_COLOUR_TYPE if same_type else _STILL_TRUE
+        chunks = [(kind, data) for kind, data in chunks if kind[3:].islower() or kind in known]
     else:
         chunks = list(_chunks_for(metadata_of(picture)))
     with path.open("wb") as file:
         file.write(encoded[:_HEADER_END])
-        for kind, data in chunks:
-            file.write(len(data).to_bytes(4) + kind + data + zlib.crc32(kind + data).to_bytes(4))
+        file.writelines(_packed(*chunk) for chunk in chunks)
         file.write(encoded[_HEADER_END:])
 
 

@@ -6,9 +6,11 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from tifffile import PHOTOMETRIC, TIFF, TiffFile, TiffPage, TiffTag
 
 from gdl_jax.images import metadata as meta
+from gdl_jax.images.picture import Picture
 
 Tag = tuple[int, int, int, Any, bool]  # Code, type, count, value, and for a first page only.
 DESCRIPTION, XMP, ICC = 270, 700, 34675
@@ -24,7 +26,8 @@ _NOT_COPIED = {
     *(33471, 33560, 33628, 33629, 33630, 33631, 34412),  # Vendors' offsets into the old file.
     37724,  # Photoshop's layers, which it would show in place of the new pixels.
 }
-_VALUE_RANGES = {280, 281, _COLOUR_MAP, 340, 341, 50838, 50839}
+_OF_THE_TYPE = {280, 281, 340, 341}  # The least and greatest samples.
+_OF_THE_VALUES = {_COLOUR_MAP, 42113, 50838, 50839}
 _METRES = {"m": 1, "cm": 1e-2, "mm": 1e-3, "nm": 1e-9, "inch": meta.METRES_PER_INCH}
 _METRES |= dict.fromkeys(("micron", "microns", "um", "µm", "μm", "\\u00B5m"), 1e-6)
 
@@ -35,13 +38,14 @@ def _stored(tag: TiffTag) -> bytes:
     return file.read(tag.valuebytecount)
 
 
-def copied_tags(page: TiffPage, *, residual: bool) -> list[Tag]:
-    """A page's tags, as stored. A float32 `residual` leaves out what describes the values."""
-    tags = []
+def copied_tags(page: TiffPage, picture: Picture, dtype: np.dtype) -> list[Tag]:
+    """A page's tags, as stored. What describes the old type, or the old values, is left out."""
+    tags, residual = [], picture.float_residual
+    retyped = picture.retyped or page.bitspersample < 8
     for tag in page.tags.values():
         if tag.code in _NOT_COPIED or tag.dtype in _POINTER_TYPES or not tag.count:
             continue
-        if residual and tag.code in _VALUE_RANGES:
+        if (retyped and tag.code in _OF_THE_TYPE) or (residual and tag.code in _OF_THE_VALUES):
             continue
         # A palette is the writer's to store. ImageJ's LUT for deeper pixels is a plain tag.
         if tag.code == _COLOUR_MAP and page.photometric == PHOTOMETRIC.PALETTE:
@@ -50,17 +54,20 @@ def copied_tags(page: TiffPage, *, residual: bool) -> list[Tag]:
         if tag.dtype in _RATIONALS:  # tifffile miscounts these when given bytes.
             layout = f"{page.parent.byteorder}{2 * tag.count}{_RATIONALS[tag.dtype]}"
             value = struct.unpack(layout, value)
-        elif residual and tag.code == DESCRIPTION:
-            value = _residual_description(value)
+        elif retyped and tag.code == DESCRIPTION:
+            value = _retyped_description(value, dtype, residual)
         tags.append((tag.code, int(tag.dtype), tag.count, value, tag.code in FIRST_PAGE_ONLY))
     return tags
 
 
-def _residual_description(text: bytes) -> bytes:
-    if text.startswith(b"ImageJ="):  # Less the display range and calibration of the old values.
+def _retyped_description(text: bytes, dtype: np.dtype, residual: bool) -> bytes:
+    if residual and text.startswith(
+        b"ImageJ="
+    ):  # Less the display range and calibration of the old values.
         return re.sub(rb"(?m)^(min|max|cf|c\d+|vunit)=.*\n?", b"", text)
     if b"OME>" in text[-100:]:
-        text = re.sub(rb'(\s(?:Pixel)?Type=")(u?int\d+|double)"', rb'\1float"', text)
+        name = {"float32": "float", "float64": "double"}.get(dtype.name, dtype.name).encode()
+        text = re.sub(rb'(\s(?:Pixel)?Type=")(bit|u?int\d+|float|double)"', rb'\1%b"' % name, text)
         return re.sub(rb'\sSignificantBits="\d+"', b"", text)
     return text
 
@@ -68,7 +75,7 @@ def _residual_description(text: bytes) -> bytes:
 def rename_in_ome(path: Path, old: str, new: str) -> None:
     """OME-XML names its own file, which after a renaming would send readers to the source."""
     before, after = (f'FileName="{escape(name, quote=False)}"'.encode() for name in (old, new))
-    with TiffFile(path, mode="r+", _multifile=False) as tif:
+    with TiffFile(path, mode="r+") as tif:
         for tag in tif.pages.first.tags.getall(DESCRIPTION) or ():
             if old != new and before in (text := _stored(tag)):
                 tag.overwrite(text.replace(before, after))

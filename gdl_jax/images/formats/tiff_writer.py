@@ -1,16 +1,17 @@
 """Writing TIFF one page at a time, each stored as its source page was."""
 
 import json
+import re
 import struct
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from tifffile import COMPRESSION, PHOTOMETRIC, PLANARCONFIG, TiffFile, TiffPage, TiffWriter
+from tifffile import COMPRESSION, PHOTOMETRIC, PLANARCONFIG, RESUNIT, TiffFile, TiffPage, TiffWriter
 
 from gdl_jax.images import metadata as meta
-from gdl_jax.images.formats import tiff, tiff_tags
+from gdl_jax.images.formats import tiff_reader, tiff_tags
 from gdl_jax.images.picture import Page, Picture, peak_of
 
 _BIG = 2**32 - 2**27  # Past this, with room for tags, offsets need 64 bits.
@@ -23,7 +24,7 @@ _KEPT_COMPRESSIONS = {
 def write(picture: Picture, path: Path, pages: Iterator[np.ndarray]) -> None:
     size = sum(p.height * p.width * p.samples * p.dtype.itemsize + 512 for p in picture.pages)
     if picture.format == "tiff":
-        with tiff.open_tiff(picture.path) as source:
+        with tiff_reader.open_tiff(picture.path) as source:
             _rewrite(picture, source, path, pages, size)
     else:
         _convert(picture, path, pages, size)
@@ -35,7 +36,7 @@ def _convert(picture: Picture, path: Path, pages: Iterator[np.ndarray], size: in
     if metadata.dpi:
         options |= {"resolution": metadata.dpi, "resolutionunit": "inch"}
     if picture.format == "npy":  # From which tifffile restores the array's axes.
-        options["description"] = json.dumps({"shape": picture.shape})
+        options["description"] = json.dumps({"shape": picture.shape, "axes": _axes_of(picture)})
     with TiffWriter(path, bigtiff=size > _BIG, ome=False) as writer:
         tags = tiff_tags.tags_for(metadata) + _write_exif(writer, metadata.exif_tags())
         for pixels in pages:
@@ -44,10 +45,15 @@ def _convert(picture: Picture, path: Path, pages: Iterator[np.ndarray], size: in
             )
 
 
+def _axes_of(picture: Picture) -> str:
+    """tifffile calls a page's samples S, even where they are gray channels."""
+    return re.sub("YXC$", "YXS", picture.series()[0][2].axes)
+
+
 def _rewrite(
     picture: Picture, source: TiffFile, path: Path, pages: Iterator[np.ndarray], size: int
 ) -> None:
-    first, hidden = source.pages.first, tiff.hidden_pages(source)
+    first, hidden = source.pages.first, tiff_reader.hidden_pages(source)
     # ImageJ cannot open BigTIFF: its large stacks have one directory and then bare pixels.
     too_big = size > _BIG and source.is_imagej and not source.is_ome and first.is_contiguous
     bare = too_big or (hidden and not source.is_stk)
@@ -60,16 +66,16 @@ def _rewrite(
         block = None
         for index, (layout, pixels) in enumerate(zip(picture.pages, pages, strict=True)):
             page = first if hidden else source.pages[index].aspage()
-            options = _options_like(page, layout, picture.float_residual)
-            if tiff.is_inverted(page) and not picture.float_residual:
-                pixels = tiff.invert(pixels, layout)
+            options = _options_like(page, layout, picture)
+            if tiff_reader.is_inverted(page) and not picture.retyped:
+                pixels = tiff_reader.invert(pixels, layout)
             if bare and index:
                 stored = layout.dtype.newbyteorder(source.byteorder)
                 writer.filehandle.write_array(_stored_order(pixels, options), stored)
                 continue
-            tags = tiff_tags.copied_tags(page, residual=picture.float_residual)
+            tags = tiff_tags.copied_tags(page, picture, layout.dtype)
             repeats_first = index and (hidden or source.is_imagej)
-            if repeats_first or (page.is_shaped and tiff.is_indexed(page)):
+            if repeats_first or (page.is_shaped and tiff_reader.is_indexed(page)):
                 tags = [tag for tag in tags if tag[0] not in tiff_tags.FIRST_PAGE_ONLY]
             entry = _Entry(layout, options, tags + ([] if index else exif))
             joins = bool(block and page.is_contiguous and not page.subifds and entry.joins(block))
@@ -110,15 +116,16 @@ def _options(layout: Page, residual: bool) -> dict[str, Any]:
     return options
 
 
-def _options_like(page: TiffPage, layout: Page, residual: bool) -> dict[str, Any]:
+def _options_like(page: TiffPage, layout: Page, picture: Picture) -> dict[str, Any]:
     """Arguments that store a page as `page` is stored, but never with loss."""
+    residual = picture.float_residual
     options = _options(layout, residual) | {"subfiletype": page.subfiletype & 3}
-    if page.samplesperpixel > 1 and not tiff.is_indexed(page):
+    if page.samplesperpixel > 1 and not tiff_reader.is_indexed(page):
         options["planarconfig"] = page.planarconfig
         options["extrasamples"] = [0 if residual else k for k in page.extrasamples] or None
     if page.photometric == PHOTOMETRIC.RGB and layout.samples > 2:  # Even on a stack's slices.
         options["photometric"] = page.photometric
-    if layout.colour == "gray" and not residual:
+    if layout.colour == "gray" and not picture.retyped:
         if page.photometric == PHOTOMETRIC.MINISWHITE:
             options["photometric"] = page.photometric
         elif page.photometric == PHOTOMETRIC.PALETTE and page.bitspersample in (8, 16):
@@ -126,7 +133,15 @@ def _options_like(page: TiffPage, layout: Page, residual: bool) -> dict[str, Any
             options |= {"photometric": page.photometric, "colormap": table}
     resolution = [page.tags.valueof(code) for code in (meta.X_RESOLUTION, meta.Y_RESOLUTION)]
     if all(isinstance(ratio, tuple) and len(ratio) == 2 and ratio[1] for ratio in resolution):
-        options |= {"resolution": tuple(resolution), "resolutionunit": page.resolutionunit}
+        unit = page.resolutionunit if page.resolutionunit in tuple(RESUNIT) else RESUNIT.NONE
+        options |= {"resolution": tuple(resolution), "resolutionunit": unit}
+    if not layout.planes:
+        return options | {
+            "photometric": "mask",
+            "subfiletype": page.subfiletype | 4,
+            "extrasamples": None,
+            "compression": "zlib",
+        }
     if "bitspersample" not in options:  # tifffile packs bits only in plain strips.
         kept = page.compression in _KEPT_COMPRESSIONS
         options["compression"] = page.compression if kept else COMPRESSION.ADOBE_DEFLATE
@@ -144,6 +159,8 @@ def _stored_order(pixels: np.ndarray, options: dict[str, Any]) -> np.ndarray:
 
 def _write_page(writer: TiffWriter, pixels: np.ndarray, options: dict) -> None:
     data: Any = _stored_order(pixels, options)
+    if options["photometric"] == "mask":
+        data = data != 0
     if bits := options.get("bitspersample"):  # tifffile scrambles these in big-endian files.
         from imagecodecs import packints_encode
 

@@ -117,10 +117,11 @@ def _stacked(filters: Model, correlation: Array | None) -> Weights:
     analysis, synthesis = jnp.asarray(filters.analysis), jnp.asarray(filters.synthesis)
     absent = jnp.zeros((len(analysis), 1), analysis.dtype)
     tau0, tau1 = (absent if tau is None else tau for tau in (filters.tau0, filters.tau1))
-    tau1 = tau1[..., None] * (1 if correlation is None else noise_gain(analysis, correlation))
-    return Weights(
-        analysis, synthesis, tau0[..., None, None, None], tau1[..., None, None], filters.shrinkage
-    )
+    white = jnp.ones((*analysis.shape[:2], 1), analysis.dtype)
+    gain = white if correlation is None else noise_gain(analysis, correlation)
+    shrinkage, gain = shrinkage_of(filters.architecture).for_spectrum(filters.shrinkage, gain)
+    tau0, tau1 = tau0[..., None, None, None], (tau1[..., None] * gain)[..., None, None]
+    return Weights(analysis, synthesis, tau0, tau1, shrinkage)
 
 
 def _python_loop(advance: Callable, state: _State, stacked: Weights) -> tuple[_State, Any]:

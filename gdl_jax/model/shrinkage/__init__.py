@@ -2,9 +2,11 @@
 
 from gdl_jax.model.architecture import Architecture
 from gdl_jax.model.shrinkage.base import Shrinkage
+from gdl_jax.model.shrinkage.garrote import Garrote
 from gdl_jax.model.shrinkage.gated import Gated
 from gdl_jax.model.shrinkage.soft import Soft
 
 
 def shrinkage_of(architecture: Architecture) -> Shrinkage:
-    return (Gated if architecture.gated else Soft)(architecture)
+    kind = Garrote if architecture.garrote else Gated if architecture.gated else Soft
+    return kind(architecture)

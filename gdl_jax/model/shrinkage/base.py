@@ -32,6 +32,15 @@ class Shrinkage(ABC):
     ) -> Codes:
         """The rule of one layer. It must treat each position separately."""
 
+    def for_spectrum(
+        self, weights: dict[str, Array], gain: Array
+    ) -> tuple[dict[str, Array], Array]:
+        """Every layer's weights as `shrink` takes them, and factors on τ₁.
+
+        `gain`, (K, M, N), is the noise that each subband passes, over what white noise gives it.
+        """
+        return weights, gain
+
     def spread(self, context: Array, inside: Array) -> Array:
         """Share context between the positions at which `inside` is 1, after each layer."""
         return context

@@ -19,21 +19,28 @@ from gdl_jax.model.shrinkage.base import Mix, Shrinkage
 from gdl_jax.model.windows import local_mean
 
 _CONTEXT_WINDOW = 7  # codes
-_TINY = 1e-15
+TINY = 1e-15
 
 
 class Gated(Shrinkage):
     rates: ClassVar[Mapping[str, float]] = {"gate": 0.002, "lateral": 0.0015}
-    unconstrained = ("lateral",)
+    unconstrained: ClassVar[tuple[str, ...]] = ("lateral",)
     threshold_scale = 0.6
 
     def shrink(
         self, mix: Mix, weights: dict[str, Array], u: Array, tau: Array, context: Array
     ) -> Codes:
-        pooled = mix(weights["gate"], jnp.concatenate([jnp.abs(u), context]))
-        strength, context = jnp.split(pooled, [len(u)])
-        sparse = u * jax.nn.relu(strength - tau) / (strength + _TINY)
-        return Codes(sparse, mix(weights["lateral"], sparse), jax.nn.relu(context))
+        strength, context = self.pool(mix, weights, jnp.abs(u), context)
+        sparse = u * jax.nn.relu(strength - tau) / (strength + TINY)
+        return Codes(sparse, mix(weights["lateral"], sparse), context)
+
+    def pool(
+        self, mix: Mix, weights: dict[str, Array], magnitudes: Array, context: Array
+    ) -> tuple[Array, Array]:
+        """Each code's strength, and the new context."""
+        pooled = mix(weights["gate"], jnp.concatenate([magnitudes, context]))
+        strength, context = jnp.split(pooled, [len(magnitudes)])
+        return strength, jax.nn.relu(context)
 
     def spread(self, context: Array, inside: Array) -> Array:
         return local_mean(context, inside, _CONTEXT_WINDOW)

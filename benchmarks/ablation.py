@@ -1,0 +1,28 @@
+"""Turning off a step of `denoise`, to show what it is worth."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+from unittest.mock import patch
+
+from gdl_jax.inference.tile import tile_residual
+
+STEPS: dict[str, tuple[str, Any]] = {
+    "half-size": ("passes.BLOTCHY", float("inf")),
+    "faint-colour": ("plane.FAINT_NOISE", 0),
+    "margin": ("frame.CORRELATED_MARGIN", 0),
+    "plausible-share": ("tile.plausible_share", lambda *_: 1),
+    "contrast-limit": ("frame.MOST_CONTRAST", 1e9),
+    "check": ("outcome.corrected", lambda *_: None),
+}
+
+
+@contextmanager
+def without(*steps: str) -> Iterator[None]:
+    with ExitStack() as stack:
+        for name, value in (STEPS[step] for step in steps):
+            stack.enter_context(patch(f"gdl_jax.inference.{name}", value))
+        if "plausible-share" in steps:
+            tile_residual.clear_cache()
+            stack.callback(tile_residual.clear_cache)
+        yield
