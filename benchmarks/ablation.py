@@ -8,12 +8,13 @@ from unittest.mock import patch
 from gdl_jax.inference.tile import tile_residual
 
 STEPS: dict[str, tuple[str, Any]] = {
-    "half-size": ("passes.BLOTCHY", float("inf")),
-    "faint-colour": ("plane.FAINT_NOISE", 0),
-    "margin": ("frame.CORRELATED_MARGIN", 0),
-    "plausible-share": ("tile.plausible_share", lambda *_: 1),
-    "contrast-limit": ("frame.MOST_CONTRAST", 1e9),
-    "check": ("outcome.corrected", lambda *_: None),
+    "half-size": ("inference.passes.BLOTCHY", float("inf")),
+    "faint-colour": ("inference.plane.FAINT_NOISE", 0),
+    "margin": ("inference.frame.CORRELATED_MARGIN", 0),
+    "plausible-share": ("inference.tile.plausible_share", lambda *_: 1),
+    "contrast-limit": ("inference.frame.MOST_CONTRAST", 1e9),
+    "camera-grain": ("noise.blind.camera_grain", lambda *_: None),
+    "check": ("inference.outcome.corrected", lambda *_: None),
 }
 
 
@@ -21,7 +22,7 @@ STEPS: dict[str, tuple[str, Any]] = {
 def without(*steps: str) -> Iterator[None]:
     with ExitStack() as stack:
         for name, value in (STEPS[step] for step in steps):
-            stack.enter_context(patch(f"gdl_jax.inference.{name}", value))
+            stack.enter_context(patch(f"gdl_jax.{name}", value))
         if "plausible-share" in steps:
             tile_residual.clear_cache()
             stack.callback(tile_residual.clear_cache)

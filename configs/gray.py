@@ -12,7 +12,7 @@ config = Config(
         gated=True,
         turned=True,
         context=16,
-        garrote=True,
+        shrinkage="garrote",
     ),
     data=Data(crop=64, batch=32),
     noise=Noise(sigma=(1, 75), skew=1.6, realistic=0.3, enlarge=4),

@@ -12,6 +12,7 @@ os.environ["GDL_MIRROR"] = "http://127.0.0.1:9"  # no test may download from any
 os.environ["JAX_COMPILATION_CACHE_DIR"] = str(ROOT / ".pytest_cache" / "compiled")
 os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
 os.environ["JAX_NUM_CPU_DEVICES"] = "1"
+os.environ["JAX_COORDINATOR_BIND_ADDRESS"] = "127.0.0.1:29517"
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

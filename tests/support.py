@@ -1,7 +1,10 @@
 """Small models and comparisons for the tests."""
 
+import subprocess
+
 import jax
 import numpy as np
+import pytest
 
 from gdl_jax import Architecture, initialise
 
@@ -35,3 +38,9 @@ def assert_trees_close(first, second, tolerance=0.0):
     assert jax.tree.structure(first) == jax.tree.structure(second)
     for one, other in zip(jax.tree.leaves(first), jax.tree.leaves(second), strict=True):
         np.testing.assert_allclose(one, other, rtol=0, atol=tolerance * np.abs(other).max())
+
+
+def needs_namespace(*options):
+    probe = subprocess.run(["sh", "-c", f"unshare {' '.join(options)}"], capture_output=True)
+    if probe.returncode:
+        pytest.skip(f"cannot run `unshare {' '.join(options)}` here")

@@ -37,7 +37,7 @@ def test_there_is_no_cycle():
 
 
 def test_each_folder_imports_only_those_above_it_in_the_map():
-    order = re.findall(r"(?m)^\| `(\w+)/`", (ROOT / "docs/code.md").read_text())
+    order = re.findall(r"(?m)^\| `(\w+)/`", (ROOT / "docs/code.md").read_text().split("##")[0])
     assert set(order) == {file.parent.name for file in ROOT.glob("gdl_jax/*/__init__.py")}
     for module, names in imports().items():
         if (folder := [*module.split("."), ""][1]) in order:

@@ -1,4 +1,5 @@
 import re
+from functools import partial
 from pathlib import Path
 
 import jax
@@ -55,3 +56,21 @@ def test_an_exported_model_takes_any_size(gdl, tmp_path):
         np.testing.assert_allclose(
             program.call(y, sigma), gdl_jax.apply(model, y, sigma), atol=1e-5
         )
+    slopes = (
+        jax.grad(lambda y, f=f: f(y, sigma).std())(y)
+        for f in (program.call, partial(gdl_jax.apply, model))
+    )
+    np.testing.assert_allclose(*slopes, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda: gdl_jax.apply("gray", uniform(4, 4, 1), 0.1), "load"),
+        (lambda: gdl_jax.denoise(uniform(4, 4), "auto"), "sigma must be"),
+        (lambda: gdl_jax.gabor_bank(gdl_jax.classic_bank(1, 1), (5, 7)), "square"),
+    ],
+)
+def test_a_likely_slip_is_named(call, cause):
+    with pytest.raises(gdl_jax.GdlError, match=cause):
+        call()

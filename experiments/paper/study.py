@@ -16,7 +16,7 @@ from gdl_jax.analysis.scores import score
 from gdl_jax.atomic import atomic_path
 from gdl_jax.cli.train import config_overrides
 from gdl_jax.data.sources import open_source
-from gdl_jax.errors import GdlError
+from gdl_jax.errors import GdlError, options_as_flags
 from gdl_jax.model.parameters import Model
 from gdl_jax.training.config import Config
 from gdl_jax.training.devices import use_cores_as_devices
@@ -106,6 +106,7 @@ def _cell(value: object) -> str:
     return str(value)
 
 
+@options_as_flags()
 def main(experiment: Callable[[Study], None], description: str | None) -> None:
     parser = argparse.ArgumentParser(description=description, allow_abbrev=False)
     parser.epilog = "Any option of the scale's config can be set as --config.NAME=VALUE."

@@ -131,11 +131,7 @@ def plot_busiest(layers: Iterate, count: int = 12) -> Figure:
 
 
 def plot_removed(noisy: np.ndarray, layers: Iterate) -> Figure:
-    """`plot_result` for the last layer's picture."""
-    return plot_result(noisy, np.asarray(layers.picture[-1]))
-
-
-def plot_result(noisy: np.ndarray, result: np.ndarray) -> Figure:
     """The picture, the result, and their difference with ±3 standard deviations as its range."""
+    result = np.asarray(layers.picture[-1])
     removed = 0.5 + (noisy - result) / (6 * np.std(noisy - result) + 1e-20)
     return _gallery({"given": noisy, "denoised": result, "removed": removed}, 3, 3.6)

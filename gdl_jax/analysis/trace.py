@@ -79,7 +79,7 @@ def _middle(region: Region, side: int) -> Region:
 def _layers(part: Part, region: Region, model: Model, strength: float) -> Iterate:
     step = part.index[0].step or 1
     rows, columns = (slice(span.start // step, -(-span.stop // step)) for span in region)
-    frame = Frame(Levels.of(part.usable, model), part.noise, strength)
+    frame = Frame(Levels.of(part.usable, model.architecture.channels), part.noise, strength)
     y, sigma, correlation = frame.scene(part.usable.filled, _middle((rows, columns), _TRACED_SIDE))
     if y.shape[2] != model.architecture.channels:  # the brightness, which comes first
         y, correlation = y.mean(-1, keepdims=True), correlation.mean((2, 3), keepdims=True)

@@ -17,12 +17,13 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("input", type=Path, metavar="IN", help="a file or a folder")
+    add("input", type=Path, metavar="IN", help="a file, a folder or an OME-Zarr store")
     add("-o", "--output", type=Path, required=True, metavar="OUT", help="a file or a folder")
     add("--dtype", help="of the output, in the same units; float32 leaves it unrounded")
     add("--residual", type=Path, help="also write what was removed, to this file or folder")
     add("--quality", type=int, help="of JPEG or AVIF output, 1 to 100 (default: a JPEG's own)")
     add("--stack", action="store_true", help="take a folder's numbered frames as one stack")
+    add("--scheduler", metavar="ADDRESS", help="of a Dask cluster, for an OME-Zarr store")
     add("--overwrite", action="store_true", help="replace existing files")
     add_denoising_arguments(parser)
 
@@ -63,10 +64,12 @@ def settings_from(arguments: argparse.Namespace) -> "Settings":
 
 def run(arguments: argparse.Namespace) -> int:
     from gdl_jax.cli.folder import Paths, denoise_folder
+    from gdl_jax.cli.store import denoise_zarr
     from gdl_jax.cli.summary import summary
     from gdl_jax.images import open_picture
-    from gdl_jax.inference.denoise import check_dtype
+    from gdl_jax.images.foreign import is_store
     from gdl_jax.inference.files import Task, denoise_files
+    from gdl_jax.inference.output import check_dtype
 
     settings, source, overwrite = settings_from(arguments), arguments.input, arguments.overwrite
     dtype = None if arguments.dtype is None else check_dtype(arguments.dtype)
@@ -88,6 +91,11 @@ def run(arguments: argparse.Namespace) -> int:
         said = summary(denoised, dtype or tasks[0].picture.dtype, settings)
         return f"{name} -> {output.parent if len(group) > 1 else output}: {said}"
 
+    if is_store(source):
+        denoise_zarr(arguments, settings, dtype)
+        return 0
+    if arguments.scheduler or arguments.output.suffix == ".zarr":
+        raise GdlError(f"--scheduler and .zarr output are for a Zarr store, which {source} is not")
     targets = arguments.output, arguments.residual
     if source.is_dir():
         folders = Paths(source, *targets)

@@ -18,5 +18,5 @@ def run(arguments: argparse.Namespace) -> None:
 
     model = load(arguments.model)
     with atomic_path(arguments.output, overwrite=arguments.overwrite) as partial:
-        partial.write_bytes(export(model).serialize())
+        partial.write_bytes(export(model).serialize(vjp_order=1))
     print(f"{arguments.output}: call(y (N, H, W, {model.architecture.channels}), sigma (N,))")

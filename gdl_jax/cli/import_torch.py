@@ -29,7 +29,17 @@ def run(arguments: argparse.Namespace) -> None:
         import torch
     except ImportError:
         raise GdlError("reading net.ckpt needs PyTorch: pip install torch") from None
-    with path.open("rb") as file:
+    import numpy as np
+
+    # A backtrack leaves the rate as a NumPy number, under the names of NumPy 1 or 2.
+    scalar = np.float64().__reduce__()[0]
+    numbers: list = [
+        scalar,
+        (scalar, "numpy.core.multiarray.scalar"),
+        np.dtype,
+        np.dtypes.Float64DType,
+    ]
+    with path.open("rb") as file, torch.serialization.safe_globals(numbers):
         try:
             saved = torch.load(file, map_location="cpu", weights_only=True)
             state = {

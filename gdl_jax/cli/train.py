@@ -10,7 +10,9 @@ from gdl_jax.errors import GdlError
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Any option of the config can be set as --config.NAME=VALUE."
-    parser.add_argument("--config", required=True, help="a config file, or a shipped one's name")
+    parser.add_argument(
+        "--config", help="a config file or a shipped one's name; with only start_from, finetune"
+    )
     parser.add_argument("--workdir", help="a folder or gs:// URL (default: runs/CONFIG)")
     parser.add_argument("--show", action="store_true", help="print every option and exit")
     hosts = parser.add_argument_group("several hosts")
@@ -37,7 +39,11 @@ def config_overrides(words: list[str]) -> dict[str, str]:
 def run(arguments: argparse.Namespace) -> int:
     from gdl_jax.training import devices, options
 
-    config = options.load_config(arguments.config, config_overrides(arguments.overrides))
+    overrides = config_overrides(arguments.overrides)
+    if not arguments.config and "start_from" not in overrides:
+        raise GdlError("give --config, or a model to fine-tune as --config.start_from")
+    chosen = arguments.config or "finetune"
+    config = options.load_config(chosen, overrides)
     if arguments.show:
         for name, value in options.flatten(config).items():
             print(f"--config.{name}={options.as_text(value)}")
@@ -45,20 +51,34 @@ def run(arguments: argparse.Namespace) -> int:
     cluster = (arguments.coordinator, arguments.processes, arguments.rank)
     if cluster.count(None) not in (0, 3):
         raise GdlError("--coordinator, --processes and --rank go together")
-    devices.use_cores_as_devices(config.data.batch)
     if arguments.distributed or arguments.coordinator:
         devices.join_cluster(*cluster)
+    else:  # hosts must have equal numbers of devices, whatever their cores
+        devices.use_cores_as_devices(config.data.batch)
 
     from gdl_jax.training.loop import train
 
     # Orbax logs a traceback for each failure that it also raises, and ours is one line.
     for name in ("absl", "asyncio"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
-    workdir = (arguments.workdir or f"runs/{Path(arguments.config).stem}").rstrip("/")
+    workdir = (arguments.workdir or f"runs/{Path(chosen).stem}").rstrip("/")
     outcome = train(config, workdir)
     if outcome.stopped_by:
         print(f"Saved at step {outcome.step}; run the same command to resume.", file=sys.stderr)
         return 128 + outcome.stopped_by
     print(f"Validation PSNR {outcome.validation_psnr:.2f} dB after {outcome.step} steps.")
+    print(
+        f"The input scores {outcome.input_psnr:.2f} dB, and the starting model {outcome.start_psnr:.2f}."
+    )
+    for name, psnr in (
+        ("its input", outcome.input_psnr),
+        ("the starting model", outcome.start_psnr),
+    ):
+        if outcome.validation_psnr < psnr - 0.005:
+            loss = psnr - outcome.validation_psnr
+            print(
+                f"gdl: training made things worse: the model is {loss:.2f} dB below {name}",
+                file=sys.stderr,
+            )
     print(f"Model: {workdir}/model.npz\nA noisy and a denoised picture: {workdir}/sample.png")
     return 0

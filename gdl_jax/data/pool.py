@@ -46,11 +46,12 @@ def fill_pool(
     seed: tuple[int, ...],
     gigabytes: float,
     crop: int,
-    noise_level: Callable[[np.ndarray], float] | None = None,
+    prepare: Callable[[str, np.ndarray], tuple[np.ndarray, float]] | None = None,
 ) -> tuple[Pool, bool]:
     """Pack pictures in a seeded order until the budget is spent, and say whether all fitted.
 
-    Partial pools all have one shape, so that the training step is compiled once.
+    Partial pools all have one shape, so that the training step is compiled once. `prepare`
+    takes a name and a plane, and gives what to store and the σ of its noise.
     """
     # Pages of an anonymous map cost nothing until written, and CPU devices share it uncopied.
     memory = np.frombuffer(mmap.mmap(-1, 2 * max(1, int(gigabytes * 5e8))), np.uint16)
@@ -65,10 +66,10 @@ def fill_pool(
         if used + height * width > len(pixels):
             whole = False
             break
+        plane, sigma = prepare(name, plane) if prepare else (plane, 0.0)
         low = plane.min()
         step = (plane.max() - low) / _LEVELS or 1.0
         pixels[used : used + height * width] = np.rint((plane - low) / step).reshape(-1, channels)
-        sigma = noise_level(plane) if noise_level else 0.0
         rows.append((used, height, width, low, step, plane.mean(), sigma))
         used += height * width
     table = np.zeros((len(rows) if whole else len(pixels) // crop**2, 7))

@@ -27,3 +27,8 @@ _BY_SUFFIX = {
 
 def way_to_convert(path: Path) -> str | None:
     return _BY_SUFFIX.get(Path(path.name.lower().removesuffix(".gz")).suffix)
+
+
+def is_store(path: Path) -> bool:
+    """Whether it is a Zarr store."""
+    return any((path / name).exists() for name in ("zarr.json", ".zgroup", ".zarray"))

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from gdl_jax.errors import Cancelled, GdlError, option
+from gdl_jax.errors import Cancelled, GdlError
 from gdl_jax.images.axes import Layout
 from gdl_jax.inference.estimation import find_parts
+from gdl_jax.inference.output import check_dtype, converted
 from gdl_jax.inference.planes import Planes, denoise_planes
 from gdl_jax.inference.settings import (
     Estimator,
@@ -67,7 +68,8 @@ def denoise(
         cancelled: asked between tiles, such as `threading.Event().is_set`.
 
     Returns:
-        A new array, masked if the image was.
+        A new array, masked if the image was. For a Dask array it is a lazy one, whose progress and
+        cancelling are Dask's.
 
     Raises:
         Cancelled: once `cancelled` returns true.
@@ -85,8 +87,17 @@ def denoise(
         if progress:
             progress(done)
 
-    result = converted(image, image.dtype if dtype is None else dtype)
-    denoise_planes(Planes(image, layout, no_data), np.asarray(result), settings, advance, region)
+    planes, dtype = (
+        Planes(image, layout, no_data),
+        check_dtype(image.dtype if dtype is None else dtype),
+    )
+    if _is_lazy(image):
+        from gdl_jax.inference.lazy import lazily
+
+        result = lazily(planes, settings, dtype)
+    else:
+        result = converted(image, dtype)
+        denoise_planes(planes, np.asarray(result), settings, advance, region)
     if region is None:
         return result
     return result[tuple({"Y": rows, "X": columns}.get(a, slice(None)) for a in layout.axes)].copy()
@@ -121,31 +132,12 @@ def estimate_noise(
     return NoiseModel.of_channels([s.noise or of_median_plane(channel) for channel, s in surveys])
 
 
-def converted(pixels: np.ndarray, dtype: DTypeLike) -> np.ndarray:
-    """A copy with the same numbers in another type, which must be able to hold them."""
-    wanted = check_dtype(dtype)
-    if np.can_cast(pixels.dtype, wanted):
-        return pixels.astype(wanted)
-    with np.errstate(all="ignore"):
-        near = pixels if wanted.kind == "f" or pixels.dtype.kind != "f" else np.rint(pixels)
-        copy = near.astype(wanted)
-    fits = np.isfinite(copy) == np.isfinite(near) if wanted.kind == "f" else copy == near
-    if not np.all(fits):
-        raise GdlError(f"{option('dtype', wanted.name)} cannot hold all the picture's values")
-    return copy
-
-
-def check_dtype(dtype: DTypeLike) -> np.dtype:
-    try:
-        if np.dtype(dtype).kind in "iuf":
-            return np.dtype(dtype)
-    except TypeError:
-        pass
-    raise GdlError(f"{option('dtype')} must be an integer or float type, not {dtype}")
+def _is_lazy(image: Any) -> bool:
+    return type(image).__module__.startswith("dask.")
 
 
 def _as_array(image: Any, axes: str | None) -> tuple[np.ndarray, Layout]:
-    image = image if np.ma.isMaskedArray(image) else np.asarray(image)
+    image = image if np.ma.isMaskedArray(image) or _is_lazy(image) else np.asarray(image)
     if not image.size or image.dtype.kind not in "iuf":
         raise GdlError(f"a picture holds integers or floats, not {image.dtype} {image.shape}")
     return image, Layout.of(image.shape, axes)

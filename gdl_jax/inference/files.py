@@ -15,7 +15,7 @@ from gdl_jax.atomic import atomic_path, refuse_existing
 from gdl_jax.errors import GdlError
 from gdl_jax.images.axes import UNNAMED, Layout
 from gdl_jax.images.picture import Page
-from gdl_jax.inference.denoise import converted
+from gdl_jax.inference.output import converted
 from gdl_jax.inference.plane import Report
 from gdl_jax.inference.planes import Planes, denoise_planes
 from gdl_jax.inference.settings import Progress, Settings, share_of

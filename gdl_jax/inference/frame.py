@@ -7,7 +7,6 @@ import numpy as np
 from gdl_jax.images import white_level
 from gdl_jax.inference.grids import box_sum, cell_sums, from_cells, stretched, strips
 from gdl_jax.inference.usable import Usable
-from gdl_jax.model.parameters import Model
 from gdl_jax.noise.blind import REACH
 from gdl_jax.noise.model import NoiseModel
 from gdl_jax.noise.stabilise import Stabiliser, make_stabiliser
@@ -36,14 +35,14 @@ class Levels(NamedTuple):
     white: float  # the level that the network sees as 1
 
     @classmethod
-    def of(cls, usable: Usable, model: Model) -> "Levels":
+    def of(cls, usable: Usable, model_channels: int) -> "Levels":
         found = []
         for c, channel in enumerate(np.moveaxis(usable.filled, -1, 0)):
             present = None if usable.missing is None else channel[~usable.missing[..., c]]
             present = channel if present is None or not present.size else present
             found.append((present.min(), present.max(), present.mean(dtype=float)))
         low, high, mean = map(np.array, zip(*found, strict=True))
-        if model.architecture.channels > 1:  # it was trained with one mean for all
+        if model_channels > 1:  # it was trained with one mean for all
             mean[:] = mean.mean()
         return cls(low, high, mean, white_level(np.r_[low, high].astype(usable.original.dtype)))
 
@@ -73,7 +72,7 @@ class Frame:
         if peak > _MOST_SHADING * self.sigma:
             _remove_background(stabilised, _MOST_SHADING * self.sigma * min(1, self.limit / peak))
             stabilised.clip(-self.limit, self.limit, out=stabilised)
-        return Scene(stabilised, np.broadcast_to(sigma, picture.shape[:2]), self._correlation())
+        return Scene(stabilised, np.broadcast_to(sigma, picture.shape[:2]), self.correlation())
 
     def removed(self, picture: np.ndarray, scene: Scene, residual: np.ndarray) -> np.ndarray:
         """Turn the network's residual, in place, into what the window loses over its white."""
@@ -106,7 +105,7 @@ class Frame:
         ]
         return np.stack(channels, axis=-1)
 
-    def _correlation(self) -> np.ndarray:
+    def correlation(self) -> np.ndarray:
         """With one number of lags, so that there is one compiled program."""
         given, variance = self.noise.correlation, np.mean(self.scales**2)
         given = np.eye(len(self.scales))[None, None] if given is None else given

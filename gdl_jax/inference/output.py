@@ -1,7 +1,9 @@
 """The result in the type that was asked for, within the input's range and with its totals."""
 
 import numpy as np
+from numpy.typing import DTypeLike
 
+from gdl_jax.errors import GdlError, option
 from gdl_jax.inference.frame import Levels
 from gdl_jax.inference.grids import cell_sums, strips
 
@@ -44,3 +46,26 @@ def rounded(result: np.ndarray, top: int, left: int) -> np.ndarray:
     )
     dither -= np.floor(dither)
     return np.where(biased, np.floor(result + dither[..., None]), nearest)
+
+
+def converted(pixels: np.ndarray, dtype: DTypeLike) -> np.ndarray:
+    """A copy with the same numbers in another type, which must be able to hold them."""
+    wanted = check_dtype(dtype)
+    if np.can_cast(pixels.dtype, wanted):
+        return pixels.astype(wanted)
+    with np.errstate(all="ignore"):
+        near = pixels if wanted.kind == "f" or pixels.dtype.kind != "f" else np.rint(pixels)
+        copy = near.astype(wanted)
+    fits = np.isfinite(copy) == np.isfinite(near) if wanted.kind == "f" else copy == near
+    if not np.all(fits):
+        raise GdlError(f"{option('dtype', wanted.name)} cannot hold all the picture's values")
+    return copy
+
+
+def check_dtype(dtype: DTypeLike) -> np.dtype:
+    try:
+        if np.dtype(dtype).kind in "iuf":
+            return np.dtype(dtype)
+    except TypeError:
+        pass
+    raise GdlError(f"{option('dtype')} must be an integer or float type, not {dtype}")

@@ -81,22 +81,22 @@ def write_plane(plane: Plane, out: np.ndarray, settings: Settings) -> Report:
     return Report(noise, plane.split.description, plane.missing, outliers, shared=plane.shared)
 
 
-def _window(region: Region, index: tuple[slice, ...]) -> Region:
-    """The region in a part's own pixels, with the surroundings that its result depends on."""
-
-    def widened(span: slice, step: int) -> slice:
-        start = (span.start // step - _REGION_MARGIN) // _REGION_GRID * _REGION_GRID
-        return slice(max(0, start), span.stop // step + _REGION_MARGIN)
-
-    return widened(region[0], index[0].step or 1), widened(region[1], index[1].step or 1)
+def with_margin(span: slice, step: int = 1) -> slice:
+    """Rows or columns, of every `step`-th pixel, with those around that their result depends on."""
+    start = (span.start // step - _REGION_MARGIN) // _REGION_GRID * _REGION_GRID
+    return slice(max(0, start), span.stop // step + _REGION_MARGIN)
 
 
 def _pass(
     part: Part, region: Region, settings: Settings, progress: Progress, exact_size: bool
 ) -> Pass:
-    noise, window = part.noise, _window(region, part.index)
+    noise, step = part.noise, part.index[0].step or 1
+    window = with_margin(region[0], step), with_margin(region[1], step)
     model = settings.model or bundled(default_model(part, settings.strength))
-    levels, job = Levels.of(part.usable, model), Job(model, exact_size, progress)
+    levels, job = (
+        Levels.of(part.usable, model.architecture.channels),
+        Job(model, exact_size, progress),
+    )
     if settings.sigma is not None:
         _check_units(noise, levels)
     for _ in range(2):

@@ -32,7 +32,8 @@ class Planes:
     def usable(self, index: Any) -> Usable:
         """One plane, with what its mask, its alpha and `no_data` say is missing."""
         layout = self.layout
-        samples = layout.as_yxs(self.source[index])
+        part = self.source[index]
+        samples = layout.as_yxs(part.compute() if hasattr(part, "compute") else part)
         plane = np.asarray(samples)[..., : layout.colours]
         declared = np.zeros((1, 1, 1), bool)
         if np.ma.is_masked(samples):

@@ -73,10 +73,10 @@ def bundled(name: str) -> Model:
     return generate_filters(load(BUNDLED / f"{name}.npz"))
 
 
-def noise_of_plane(sigma: Any, layout: Layout, channel: int, index: Any) -> NoiseModel | None:
-    """What `sigma` says about one plane of an array."""
+def sigma_of_part(sigma: Any, layout: Layout, channel: int, index: Any) -> Any:
+    """What `sigma` says about a part of an array that lies in one channel."""
     if isinstance(sigma, np.ndarray):
-        return _from_map(layout.as_yxs(_broadcast(sigma, layout)[index])[..., : layout.colours])
+        return _broadcast(sigma, layout)[index]
     if sigma is None or not sigma.channels or layout.channels == 1:
         return sigma
     if len(sigma.channels) != layout.channels:
@@ -84,6 +84,13 @@ def noise_of_plane(sigma: Any, layout: Layout, channel: int, index: Any) -> Nois
             f"the noise model has {len(sigma.channels)} channels and the picture {layout.channels}"
         )
     return sigma.channels[channel]
+
+
+def noise_of_plane(sigma: Any, layout: Layout, channel: int, index: Any) -> NoiseModel | None:
+    own = sigma_of_part(sigma, layout, channel, index)
+    if isinstance(own, np.ndarray):
+        return _from_map(layout.as_yxs(own)[..., : layout.colours])
+    return own
 
 
 def _broadcast(sigma: np.ndarray, layout: Layout) -> np.ndarray:

@@ -3,6 +3,7 @@
 Pictures are (..., H, W, C), nominally in [0, 1], and are never clipped.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -26,6 +27,7 @@ def apply(
     *,
     correlation: ArrayLike | None = None,
     mean: ArrayLike | None = None,
+    operator: Callable[[Array], Array] | None = None,
     precision: str = "float32",
     scan: bool = True,
 ) -> Array:
@@ -40,13 +42,18 @@ def apply(
         correlation: for noise that is not white, the (..., R, R, C, C) covariance by lag of
             noise / σ, with R odd and lag 0 in the middle.
         mean: the level to subtract, per picture, where y is a part of a larger picture.
+        operator: in the mask's place, the linear function that made y from an (H, W, C) picture.
+            It keeps the shape, as a blur does, and the model must have been trained with it.
         precision: of the matrix products: float32, tensorfloat32 or bfloat16.
         scan: drive the layers with `lax.scan`, or else with a Python loop.
 
     Returns:
         The denoised pictures, shaped like y.
     """
-    return _run(model, y, sigma, mask, correlation, mean, Options(precision, scan)).picture
+    if operator and mask is not None:
+        raise GdlError("give a mask or an operator, which may include the mask")
+    options = Options(precision, scan, operator=operator)
+    return _run(model, y, sigma, mask, correlation, mean, options).picture
 
 
 def encode(
@@ -75,6 +82,10 @@ def on_code_grid(sigma: Array, stride: int) -> Array:
 def _run(
     model: Model, y: Any, sigma: Any, mask: Any, correlation: Any, mean: Any, options: Options
 ) -> Iterate:
+    if not isinstance(model, Model):
+        raise GdlError(
+            f'the model must be a Model, such as load("gray"), not {type(model).__name__}'
+        )
     y, channels = jnp.asarray(y), model.architecture.channels
     if y.ndim < 3 or y.shape[-1] != channels or 0 in y.shape[-3:]:
         raise GdlError(f"this model takes pictures shaped (..., H, W, {channels}), not {y.shape}")
@@ -117,8 +128,14 @@ def _framed(
     if correlation is not None:
         lags = correlation.shape[-4:]
         correlation = jnp.broadcast_to(correlation, batch + lags).reshape(-1, *lags).astype(y.dtype)
+    centred = planar(y - level if mask is None else mask * (y - level))
+    if options.operator:
+        forward, adjoint = _on_planar(options.operator, centred, height, width, stride)
+        black = forward(planar(jnp.broadcast_to(level, y.shape)))
+        centred = adjoint(y.reshape(black.shape) - black)
+        options = options._replace(operator=lambda pictures: adjoint(forward(pictures)))
     seen = Batch(
-        y=planar(y - level if mask is None else mask * (y - level)),
+        y=centred,
         sigma=on_code_grid(planar(sigma)[0], stride) if sigma.ndim > 1 else sigma[:, None, None],
         correlation=correlation,
         mask=None if mask is None else planar(mask),
@@ -127,6 +144,23 @@ def _framed(
     return Iterate(
         interleaved(codes), crop_from_stride(interleaved(picture), height, width, stride) + level
     )
+
+
+def _on_planar(
+    operator: Callable[[Array], Array], like: Array, height: int, width: int, stride: int
+) -> tuple[Callable[[Array], Array], Callable[[Array], Array]]:
+    """The operator, from padded (C, N, H, W) pictures to (N, H, W, C) ones, and its adjoint."""
+
+    def forward(pictures: Array) -> Array:
+        return jax.vmap(operator)(
+            crop_from_stride(jnp.moveaxis(pictures, 0, -1), height, width, stride)
+        )
+
+    def adjoint(seen: Array) -> Array:
+        shape = jax.ShapeDtypeStruct((len(like), len(seen), *like.shape[2:]), like.dtype)
+        return jax.linear_transpose(forward, shape)(seen)[0]
+
+    return forward, adjoint
 
 
 def _mean(y: Array, mask: Array | None) -> Array:

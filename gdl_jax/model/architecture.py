@@ -29,8 +29,8 @@ class Architecture:
             and use each in four rotations. Each weight then learns from four times the data.
         context: R, the maps that tell a gate about the surroundings, beyond the paper. Each
             layer derives them from its magnitudes and averages them over space for the next.
-        garrote: a gate that shrinks strong codes less, and learns how to weigh the subbands
-            under correlated noise, beyond the paper.
+        shrinkage: the name of a kind in place of the soft threshold or the plain gate: your own,
+            or `garrote`, a gate that shrinks strong codes less and adapts to correlated noise.
     """
 
     layers: int = 30
@@ -45,7 +45,7 @@ class Architecture:
     gated: bool = False
     turned: bool = False
     context: int = 0
-    garrote: bool = False
+    shrinkage: str | None = None
 
     def __post_init__(self) -> None:
         check_size(self.size)
@@ -68,6 +68,4 @@ class Architecture:
             raise GdlError(f"context must be 0 or more, in fours if turned, not {self.context}")
         if self.context and not self.gated:
             raise GdlError("only a gated network has a use for context")
-        if self.garrote and not self.gated:
-            raise GdlError("the garrote is a kind of gate, and needs gated too")
         object.__setattr__(self, "tied", tuple(n for n in GaborParams._fields if n in self.tied))

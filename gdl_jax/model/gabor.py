@@ -5,6 +5,7 @@ One atom, on a grid x = (row, column) in pixels from the filter's centre:
     g(x) = α · exp(−‖a ∘ x‖²) · cos(ω·x + ψ)
 """
 
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import jax
@@ -34,6 +35,8 @@ class GaborParams(NamedTuple):
 
 
 def check_size(size: int) -> None:
+    if not isinstance(size, Integral):
+        raise GdlError(f"filters are square, so the size is one whole number, not {size!r}")
     if size < 1 or size % 2 == 0:
         raise GdlError(f"the filter size must be odd and positive, not {size}")
 

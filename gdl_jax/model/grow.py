@@ -4,6 +4,7 @@ import jax
 import numpy as np
 
 from gdl_jax.errors import GdlError, option
+from gdl_jax.model.architecture import Architecture
 from gdl_jax.model.gabor import GaborParams
 from gdl_jax.model.parameters import Model, assemble, untie
 from gdl_jax.model.rotations import Banks
@@ -12,14 +13,8 @@ from gdl_jax.model.shrinkage import shrinkage_of
 _GROWING = ("layers", "subbands", "order", "context")
 
 
-def grow(trained: Model, fresh: Model) -> Model:
-    """`trained` in the architecture of the untrained `fresh`, which supplies the new weights.
-
-    New layers pass their codes through, and new subbands, atoms and context add nothing, until
-    training moves them. With a tied α, new layers are further iterations instead. They also
-    update any trained context, which changes the result.
-    """
-    old, new = trained.architecture, fresh.architecture
+def obstacle(old: Architecture, new: Architecture) -> str | None:
+    """Why a model of the one architecture cannot grow into the other, if it cannot."""
     for name, value in vars(old).items():
         wanted = getattr(new, name)
         if name == "tied":
@@ -30,10 +25,23 @@ def grow(trained: Model, fresh: Model) -> Model:
             fits = wanted >= value if name in _GROWING else wanted == value
         if not fits:
             shown = ",".join(value) if name == "tied" else value
-            raise GdlError(
+            return (
                 f"the starting model cannot become one with {name}={wanted}; "
                 f"pass {option(f'config.model.{name}', shown)}"
             )
+    return None
+
+
+def grow(trained: Model, fresh: Model) -> Model:
+    """`trained` in the architecture of the untrained `fresh`, which supplies the new weights.
+
+    New layers pass their codes through, and new subbands, atoms and context add nothing, until
+    training moves them. With a tied α, new layers are further iterations instead. They also
+    update any trained context, which changes the result.
+    """
+    old, new = trained.architecture, fresh.architecture
+    if problem := obstacle(old, new):
+        raise GdlError(problem)
     # New layers are spread evenly, each after the trained layer that it copies.
     copied = np.arange(new.layers) * old.layers // new.layers
     added = np.diff(copied, prepend=-1) == 0

@@ -11,8 +11,8 @@ import numpy as np
 from gdl_jax.model.colour import colour_basis
 from gdl_jax.noise import estimator
 from gdl_jax.noise.blocks import BLOCK
-from gdl_jax.noise.curve import Curve, fit_curves, plain_level
-from gdl_jax.noise.features import BAND_EDGES, BAND_SHARES, BANDS, Features, describe
+from gdl_jax.noise.curve import Curve, fit_curves, noise_like, plain_level
+from gdl_jax.noise.features import BAND_EDGES, BAND_SHARES, BANDS, FINE, Features, describe
 from gdl_jax.noise.model import NoiseModel
 from gdl_jax.noise.place import Law, with_place
 from gdl_jax.noise.sample import Pooled, Sample
@@ -23,6 +23,8 @@ REACH = 12  # the longest lag of an estimated correlation
 _BLOCK_COUNTS = (128, 512)  # the network's two compiled sizes
 _MAP_BLOCKS = 8192
 _GRID = 32
+_SOFT = (0.04, 0.07)  # the finest detail's power over that at half the frequency
+_GRAIN_BESIDE_DETAIL, _MOST_GRAIN = 7, 0.02  # over that on flat areas; and σ over the contrast
 _network = jax.jit(jax.vmap(estimator.predict, (None, 0)))
 
 
@@ -49,7 +51,11 @@ def estimate(sample: Sample | Pooled) -> NoiseModel:
     stabilised = blocks.less_picture(stabilise_blocks(blocks.pixels, law.curves))
     means = stabilised.mean((1, 2), keepdims=True)
     by_place = law.place_factors(blocks)[:, None, None, None] ** 0.5
-    variances, white = _spectrum(describe(means + (stabilised - means) / by_place))
+    features = describe(means + (stabilised - means) / by_place)
+    variances, white = _spectrum(features)
+    if (grain := camera_grain(features, float(np.ptp(means)))) is not None:
+        white &= bool(variances[0] @ BAND_SHARES > grain[0] @ BAND_SHARES)
+        variances = np.maximum(variances, grain)
     totals = variances @ BAND_SHARES
     correlation = None
     if not white or totals.max() > 1.3 * totals.min():
@@ -77,12 +83,36 @@ def _spectrum(features: Features) -> tuple[np.ndarray, bool]:
     variances = np.minimum(found.variance, most) * features.unit[:, None]
     white = found.white > 0
     for channel, bands in enumerate(variances):
-        level = plain_level(features.power.select(channel))
+        level = plain_level(power := features.power.select(channel))
         if level.white:
+            # Blocks of white noise show all of it, at every frequency.
+            shown = np.median(energies[channel, noise_like(power)], axis=0) * features.unit[channel]
+            np.minimum(bands, 2 * shown, out=bands)
             np.maximum(bands, 0.8 * level.variance, out=bands)
         if level.white and white[channel]:
             np.minimum(bands, 1.1 * level.variance, out=bands)
     return variances + 1e-12 * features.unit.max(), bool(white.all())
+
+
+def camera_grain(features: Features, contrast: float) -> np.ndarray | None:
+    """The least noise in a soft colour picture, as (C, BANDS) variances.
+
+    A camera's noise reduction leaves little grain on flat areas and much more beside detail, so
+    that its pictures pass for clean. But a soft picture has no fine detail to mistake grain for.
+    """
+    energies = features.energies[..., :BANDS] * features.unit[:, None, None]
+    if len(energies) == 1 or plain_level(features.power.select(0)).white:
+        return None
+    by_band = energies[0].mean(0).reshape(len(BAND_EDGES) - 1, -1)
+    by_band += by_band.T.copy()
+    sharpness = by_band[5, :5].mean() / by_band[3, :4].mean()
+    grain = np.quantile(energies, 0.2, axis=1)
+    # At the lowest frequencies even the quietest blocks hold shading.
+    grain = np.minimum(grain, 2 * grain[:, FINE, None])
+    grain *= min(
+        _GRAIN_BESIDE_DETAIL, (_MOST_GRAIN * contrast) ** 2 / np.mean(grain @ BAND_SHARES + 1e-300)
+    )
+    return grain * np.interp(sharpness, _SOFT, (1, 0)) if sharpness < _SOFT[1] else None
 
 
 def _correlation(variances: np.ndarray) -> np.ndarray:

@@ -51,7 +51,8 @@ def with_place(law: Law, blocks: Blocks, power: Power) -> Law:
     firsts = (mapped(curves).place_factors(blocks) for curves in (level, law.curves))
     tried = [mapped(fit_curves(power.scaled(1 / factors))) for factors in firsts]
     best = max(tried, key=lambda law: score(law) - 0.005 * len(law.curves[0].brightness))
-    if score(best) < max(_EXPLAINED, plain + _LEAST_GAIN):
+    # A map that explains less, as of noise that changes within a block, must gain the more.
+    if score(best) - plain < _LEAST_GAIN + 2 * max(0, _EXPLAINED - score(best)):
         return law
     return best if is_credible(overall, best.variances(blocks, power).mean(0)) else law
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 from gdl_jax.data.pool import Pool
 from gdl_jax.model.colour import bayer_mask
@@ -45,7 +45,13 @@ def draw_sample(config: Config, pool: Pool, key: Array) -> Sample:
         noisy, clean = jnp.split(crop, 2, axis=-1)
         sample = _measure_noise(noisy, clean, reach)
     else:
-        sample = _add_noise(crop, pool.mean[index], config.noise, noise_key, reach)
+        seen = config.custom.operator(crop) if config.custom.operator else crop
+        if config.custom.noise:
+            noisy, sigma = config.custom.noise(noise_key, seen)
+            sample = Sample(noisy, crop, jnp.asarray(sigma, crop.dtype))
+        else:
+            sample = _add_noise(seen, pool.mean[index], config.noise, noise_key, reach)
+        sample = sample._replace(clean=crop) if config.custom.operator else sample
     mean = pool.mean[index] if sample.mean is None else sample.mean
     return sample._replace(
         mask=jnp.asarray(bayer_mask(*crop.shape[:2])) if config.noise.bayer else None,
@@ -57,11 +63,11 @@ def _cut(pool: Pool, index: Array, key: Array, size: int, symmetries: int) -> Ar
     height, width = pool.height[index], pool.width[index]
     limits = jnp.stack([height - size + 1, width - size + 1, symmetries])
     top, left, symmetry = jax.random.randint(key, (3,), 0, limits)
-    steps = jnp.arange(size)
-    rows = (top + jnp.where(symmetry & 1, steps[::-1], steps)) * width
-    columns = left + jnp.where(symmetry & 2, steps[::-1], steps)
-    offsets = jnp.where(symmetry & 4, rows + columns[:, None], rows[:, None] + columns)
-    return pool.low[index] + pool.step[index] * pool.pixels[pool.start[index] + offsets]
+    starts = pool.start[index] + (top + jnp.arange(size)) * width + left
+    crop = jax.vmap(lambda start: lax.dynamic_slice_in_dim(pool.pixels, start, size))(starts)
+    crop = jnp.where(symmetry & 1, crop[::-1], crop)
+    crop = jnp.where(symmetry & 2, crop[:, ::-1], crop)
+    return pool.low[index] + pool.step[index] * jnp.where(symmetry & 4, crop.swapaxes(0, 1), crop)
 
 
 def _sometimes_halved(crop: Array, pool: Pool, index: Array, key: Array, data: Data) -> Array:

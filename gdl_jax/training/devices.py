@@ -32,13 +32,7 @@ def join_cluster(coordinator: str | None, processes: int | None, rank: int | Non
     if coordinator is None:
         jax.distributed.initialize()
         return
-    jax.distributed.initialize(
-        coordinator,
-        processes,
-        rank,
-        cluster_detection_method="deactivate",
-        coordinator_bind_address=coordinator,
-    )
+    jax.distributed.initialize(coordinator, processes, rank, cluster_detection_method="deactivate")
 
 
 def make_mesh() -> Mesh:

@@ -3,6 +3,7 @@
 import hashlib
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from jax.sharding import Mesh
@@ -10,12 +11,16 @@ from jax.sharding import Mesh
 from gdl_jax.data.pool import Pool, fill_pool
 from gdl_jax.data.sources import open_source
 from gdl_jax.errors import option
-from gdl_jax.inference.denoise import estimate_noise
 from gdl_jax.training.config import Config
 from gdl_jax.training.devices import replicate
+from gdl_jax.training.fitness import check_contrast, matched, stabilised
 
 _VALIDATION_CROPS = 24
 _VALIDATION_CROP = 128
+
+
+def _with_sigma(sigma: float, name: str, plane: np.ndarray) -> tuple[np.ndarray, float]:
+    return plane, sigma
 
 
 class Feed:
@@ -35,6 +40,8 @@ class Feed:
         digest = hashlib.sha256("\n".join(names).encode(errors="replace")).hexdigest()
         self.fingerprint = f"{len(names)} files, names {digest[:8]}"
         first, self._whole = self._fill(0)
+        if config.supervision == "synthetic" and not config.custom.noise:
+            check_contrast(first, config.noise.median)
         # A pool lasts until its crops have covered it about twice.
         self._steps_per_pool = max(1, 2 * len(first.pixels) // (data.batch * data.crop**2))
         self._number, self._pool = 0, replicate(first, mesh)
@@ -55,12 +62,10 @@ class Feed:
 
     def _fill(self, number: int) -> tuple[Pool, bool]:
         config, data = self._config, self._config.data
-
-        def noise_level(plane: np.ndarray) -> float:
-            return estimate_noise(plane).sigma if data.sigma is None else data.sigma / 255
-
-        level = noise_level if config.supervision == "sure" else None
-        return fill_pool(self._source, (config.seed, number), data.memory_gb, data.crop, level)
+        prepare = {"sure": stabilised, "pairs": matched}.get(config.supervision)
+        if data.sigma is not None:
+            prepare = partial(_with_sigma, data.sigma / 255)
+        return fill_pool(self._source, (config.seed, number), data.memory_gb, data.crop, prepare)
 
     def _validation(self, first: Pool) -> tuple[Config, Pool]:
         """Fixed crops. Noise, where it is added, is white and at the median training level."""
@@ -75,8 +80,7 @@ class Feed:
             on_devices = replicate(pool, self._mesh)
             config = replace(config, loss="mse", data=replace(data, clean=None, sigma=None))
         crop = int(min(_VALIDATION_CROP, *pool.height[: pool.count], *pool.width[: pool.count]))
-        low, high = config.noise.sigma[0], config.noise.sigma[-1]
-        middle = data.sigma or low + (high - low) * 0.5**config.noise.skew
+        middle = data.sigma or config.noise.median
         data = replace(config.data, crop=crop, batch=_VALIDATION_CROPS, symmetries=1)
         noise = replace(config.noise, sigma=(middle,), realistic=0.0)
         return replace(config, data=data, noise=noise), on_devices

@@ -7,18 +7,21 @@ killed and resumed ends exactly as an unbroken one does.
 
 import math
 import signal
+import sys
 import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import jax
 import numpy as np
 
 from gdl_jax.errors import GdlError, option
-from gdl_jax.model.grow import grow
+from gdl_jax.model.grow import grow, obstacle
 from gdl_jax.model.initialise import initialise
 from gdl_jax.model.parameters import Model
 from gdl_jax.training.checkpoints import Checkpoints, Ledger
@@ -45,12 +48,14 @@ class Outcome:
     step: int
     validation_psnr: float
     stopped_by: int  # the signal that paused the run, or 0 if it finished
+    input_psnr: float  # of the validation crops as they are given
+    start_psnr: float
 
 
 def train(config: Config, workdir: str) -> Outcome:
     """Train to the end of the schedule, or until SIGTERM or SIGINT, in a folder or gs:// URL."""
     with open_workdir(workdir) as place:
-        run = _Run(config, place)
+        run = _Run(_fitted_to_start(config, place), place)
         with closing(run), _noting_signals() as received:
             return run.until_stopped(received)
 
@@ -79,7 +84,30 @@ def _teacher(config: Config) -> Model | None:
 
 
 def _psnr(error: float) -> float:
-    return -10 * math.log10(max(error, 1e-12)) if math.isfinite(error) else math.nan
+    """Not a number for a negative error, which means that SURE's estimate has broken down."""
+    return -10 * math.log10(max(error, 1e-12)) if 0 <= error < math.inf else math.nan
+
+
+def _settings(config: Config) -> dict[str, Any]:
+    return flatten(config) | config.custom.names()
+
+
+def _say(message: str) -> None:
+    if jax.process_index() == 0:
+        print(message, file=sys.stderr)
+
+
+def _fitted_to_start(config: Config, place: Workdir) -> Config:
+    """With the starting model's architecture, if that cannot grow into the config's."""
+    own, recorded = _settings(config), place.recorded(_settings(Config())) or {}
+    settled = all(recorded.get(name) == own[name] for name in own if name.startswith("model."))
+    if config.start_from is None or settled:
+        return config
+    trained = load(config.start_from).architecture
+    if not obstacle(trained, config.model):
+        return config
+    _say(f"Taking the architecture of {config.start_from}.")
+    return replace(config, model=trained)
 
 
 class _Run:
@@ -87,7 +115,7 @@ class _Run:
         self.config, self.place, self.mesh = config, place, make_mesh()
         self.feed = Feed(config, self.mesh)
         if jax.process_index() == 0:
-            place.claim(flatten(config) | {"data": self.feed.fingerprint}, flatten(Config()))
+            place.claim(_settings(config) | {"data": self.feed.fingerprint}, _settings(Config()))
         model = initialise(config.model, config.seed, config.init)
         rates = learning_rates(config.optimizer, model)
         self.step: Any = make_step(config, self.mesh, rates, _teacher(config))
@@ -96,7 +124,7 @@ class _Run:
         # `good` is the last state that passed validation. It is saved beside the current one so
         # that a pause between validations cannot change where a rollback goes.
         self.good = self._starting_state(model)
-        if restored := self.checkpoints.restore({"current": self.good, "good": self.good}):
+        if restored := self.checkpoints.restore({"current": self.good, "good": self.good}, _say):
             self.ledger, arrays = restored
             self.state, self.good = arrays["current"], arrays["good"]
         else:
@@ -106,8 +134,10 @@ class _Run:
             self.ledger = Ledger(good_psnr=psnr, best_psnr=psnr)
         self.report = Report(place.local, self.ledger, self._progress())
         self.step_seconds = math.inf
+        self.writer, self.writing = ThreadPoolExecutor(1), list[Future[None]]()
 
     def close(self) -> None:
+        self.writer.shutdown()
         self.report.close()
         self.checkpoints.close()
 
@@ -130,11 +160,14 @@ class _Run:
             self._review()
             self.report.advance(ledger.step, self._progress())
         self._save()
+        self._wait()
         return Outcome(
             jax.device_get(self.good.model),
             ledger.step,
             ledger.good_psnr,
             0 if ledger.finished else stop,
+            self._validation(self.good)[1],
+            self.report.first_score(),
         )
 
     def _progress(self, steps_ahead: float = 0, step_seconds: float = 0) -> float:
@@ -176,17 +209,22 @@ class _Run:
             return self._roll_back("the loss is not finite")
         self.state = self.state._replace(error=replicate(np.float32(0), self.mesh))
         ledger.logged_step = ledger.step
-        self.report.log(ledger, loss=error, train_psnr=_psnr(error), rate=self.rate)
+        self.report.log(ledger, loss=error, train_psnr=_psnr(max(error, 0)), rate=self.rate)
         if not validating:
             return
-        psnr, sample = self._validation(self.state)
+        psnr, _, sample = self._validation(self.state)
         if not psnr > ledger.best_psnr - COLLAPSE_DB:
             return self._roll_back(f"validation fell from {ledger.best_psnr:.2f} to {psnr:.2f} dB")
         self.good = self._copy(self.state)
         ledger.good_step, ledger.good_seconds, ledger.good_psnr = ledger.step, ledger.seconds, psnr
         ledger.best_psnr, ledger.failures, ledger.finished = max(ledger.best_psnr, psnr), 0, last
         self.report.log(ledger, validation_psnr=psnr)
-        self.report.show(ledger.step, jax.device_get(self.good.model), sample)
+        self._wait()
+        self.writing.append(
+            self.writer.submit(
+                self.report.show, ledger.step, jax.device_get(self.good.model), sample
+            )
+        )
         if not last:
             self._save()
 
@@ -208,8 +246,18 @@ class _Run:
         ledger.failures += 1
 
     def _save(self) -> None:
-        ledger = self.ledger
-        self.checkpoints.save(ledger, {"current": self.state, "good": self.good})
+        """In the background, so that an accelerator goes on. Hosts must save in step, and wait."""
+        saving = replace(self.ledger), self._copy(self.state), self.good
+        self.writing.append(self.writer.submit(self._write, *saving))
+        if jax.process_count() > 1:
+            self._wait()
+
+    def _wait(self) -> None:
+        while self.writing:
+            self.writing.pop(0).result()
+
+    def _write(self, ledger: Ledger, state: State, good: State) -> None:
+        self.checkpoints.save(ledger, {"current": state, "good": good})
         if ledger.good_step:
             training = {
                 "config": flatten(self.config),
@@ -217,15 +265,19 @@ class _Run:
                 "finished": ledger.finished,
                 "validation_psnr": ledger.good_psnr,
             }
-            save(self.good.model, self.place.local / "model.npz", training, overwrite=True)
+            save(good.model, self.place.local / "model.npz", training, overwrite=True)
+        self.report.flush(ledger.step, new_file=self.place.mirrored)
         self.place.publish()
 
-    def _validation(self, state: State) -> tuple[float, np.ndarray]:
-        error, sample = self.validate(state.model, self.feed.validation_pool)
-        return _psnr(float(error)), np.asarray(sample)
+    def _validation(self, state: State) -> tuple[float, float, np.ndarray]:
+        """The PSNR of the result and of the input, and a picture of them."""
+        (error, given), sample = jax.device_get(
+            self.validate(state.model, self.feed.validation_pool)
+        )
+        return _psnr(float(error)), _psnr(float(given)), np.asarray(sample)
 
     def _starting_state(self, model: Model) -> State:
-        moments = jax.jit(initial_moments, static_argnums=0)(self.config.optimizer, model)
+        moments = jax.jit(partial(initial_moments, self.config))(model)
         return self._copy(State(model, moments, jax.numpy.float32(0)))
 
     def _copy(self, state: State) -> State:

@@ -21,6 +21,7 @@ def restore(config: Config, model: Model, batch: Sample) -> Array:
         batch.mask,
         correlation=batch.correlation,
         mean=batch.mean,
+        operator=config.custom.operator,
         precision=config.precision,
         scan=config.scan,
     )

@@ -12,7 +12,7 @@ from gdl_jax.model.gabor import GaborParams
 from gdl_jax.model.leaves import from_named_leaves, named_leaves
 from gdl_jax.model.parameters import Model, generate_filters, project
 from gdl_jax.model.shrinkage import shrinkage_of
-from gdl_jax.training.config import Optimizer
+from gdl_jax.training.config import Config, Optimizer
 from gdl_jax.training.soap import scale_by_soap
 
 _WARM_UP = 0.03
@@ -46,7 +46,10 @@ def _adam(options: Optimizer) -> optax.GradientTransformation:
     return optax.scale_by_adam(b2=options.beta2)
 
 
-def initial_moments(options: Optimizer, model: Model) -> optax.OptState:
+def initial_moments(config: Config, model: Model) -> optax.OptState:
+    if config.custom.optimizer:
+        return config.custom.optimizer.init(model)
+    options = config.optimizer
     plain = _adam(options).init(model)
     if options.method == "adam":
         return plain
@@ -54,7 +57,7 @@ def initial_moments(options: Optimizer, model: Model) -> optax.OptState:
 
 
 def update(
-    options: Optimizer,
+    config: Config,
     model: Model,
     moments: Any,
     gradient: Model,
@@ -62,8 +65,12 @@ def update(
     share: Array,
 ) -> tuple[Model, optax.OptState]:
     """One projected step, at a share of the full rates."""
+    options = config.optimizer
     if options.clip is not None:
         gradient, _ = optax.clip_by_global_norm(options.clip).update(gradient, optax.EmptyState())
+    if config.custom.optimizer:
+        change, moments = config.custom.optimizer.update(gradient, moments, model)
+        return project(optax.tree.add_scale(model, share, change)), moments
     if options.method == "adam":
         direction, moments = _adam(options).update(gradient, moments)
     else:

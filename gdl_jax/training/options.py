@@ -9,8 +9,10 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
-from gdl_jax.errors import GdlError
-from gdl_jax.training.config import Config
+from gdl_jax.errors import GdlError, option
+from gdl_jax.model.grow import obstacle
+from gdl_jax.training.config import Config, Custom
+from gdl_jax.weights.file import load
 
 
 def load_config(name_or_path: str, overrides: Mapping[str, str] | None = None) -> Config:
@@ -39,14 +41,33 @@ def override(config: Config, overrides: Mapping[str, str]) -> Config:
     values = {}
     for name, text in overrides.items():
         if name not in kinds:
-            raise GdlError(f"no such option as --config.{name}; {_nearest(name, list(kinds))}")
+            nearest = option(f"config.{_nearest(name, list(kinds))}")
+            raise GdlError(
+                f"no such option as {option(f'config.{name}')}; the nearest is {nearest}"
+            )
         try:
             values[name] = _parse(text, kinds[name])
         except ValueError as error:
-            raise GdlError(f"--config.{name} takes {error}, not {text!r}") from None
+            raise GdlError(f"{option(f'config.{name}')} takes {error}, not {text!r}") from None
     if "steps" in values:
         values.setdefault("minutes", None)
-    return _replaced(config, values)
+    start = values.get("start_from", config.start_from)
+    if not start or sum(name.startswith("model.") for name in values) in (
+        0,
+        len(vars(config.model)),
+    ):
+        return _replaced(config, values)
+    # Changes to the architecture apply to the starting model's, unless they fit as they are.
+    try:
+        trained = load(start).architecture
+    except GdlError:  # a run that resumes has no need of it, and a new one will say so
+        return _replaced(config, values)
+    changed = _replaced(config.model, values, "model.")
+    if obstacle(trained, changed):
+        changed = _replaced(trained, values, "model.")
+    if problem := obstacle(trained, changed):
+        raise GdlError(problem)
+    return _replaced(config, values | {f"model.{name}": v for name, v in vars(changed).items()})
 
 
 def flatten(config: Config) -> dict[str, Any]:
@@ -62,6 +83,8 @@ def as_text(value: object) -> str:
 def _options(group: Any, prefix: str = "") -> Iterator[tuple[str, Any, Any]]:
     for name, kind in get_type_hints(type(group)).items():
         value = getattr(group, name)
+        if kind is Custom:
+            continue
         if is_dataclass(value):
             yield from _options(value, f"{prefix}{name}.")
         else:
@@ -80,11 +103,11 @@ def _replaced(group: Any, values: dict[str, Any], prefix: str = "") -> Any:
 
 
 def _nearest(name: str, names: list[str]) -> str:
-    def likeness(option: str) -> float:
-        spellings = (option, option.rpartition(".")[2])
-        return max(difflib.SequenceMatcher(None, name, known).ratio() for known in spellings)
+    def likeness(known: str) -> float:
+        spellings = (known, known.rpartition(".")[2])
+        return max(difflib.SequenceMatcher(None, name, text).ratio() for text in spellings)
 
-    return f"the nearest is --config.{max(names, key=likeness)}"
+    return max(names, key=likeness)
 
 
 def _parse(text: str, kind: Any) -> Any:

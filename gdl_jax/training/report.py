@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -29,7 +30,7 @@ class Report:
         os.truncate(self._log, min(ledger.log_bytes, self._log.stat().st_size))
         # SummaryWriter's thread would hide a full disk, and then hang.
         (folder / "tensorboard").mkdir(exist_ok=True)
-        self._board = EventsWriter(str(folder / "tensorboard" / "events"), f".{os.getpid()}")
+        self._lock, self._board = threading.Lock(), self._events_from(ledger.step)
         self._event(ledger.step + 1, session_log=SessionLog(status=SessionLog.START))
         self._scores: dict[str, float] = {}
         self._bar = tqdm(
@@ -63,8 +64,25 @@ class Report:
             self._event(step, summary=summary.image(name, picture.clip(0, 1), dataformats="HWC"))
 
     def _event(self, step: int, **content: object) -> None:
-        self._board.write_event(Event(wall_time=time.time(), step=step, **content))
-        self._board.flush()
+        with self._lock:
+            self._board.write_event(Event(wall_time=time.time(), step=step, **content))
+
+    def _events_from(self, step: int) -> EventsWriter:
+        return EventsWriter(
+            str(self._folder / "tensorboard" / "events"), f".{os.getpid()}.{step:09}"
+        )
+
+    def flush(self, step: int, *, new_file: bool) -> None:
+        """A new file spares a remote copy the events that it already has."""
+        with self._lock:
+            self._board.flush()
+            if new_file:
+                self._board.close()
+                self._board = self._events_from(step)
+
+    def first_score(self) -> float:
+        with self._log.open() as lines:
+            return float(json.loads(next(lines, "{}")).get("validation_psnr", "nan"))
 
     def say(self, message: str) -> None:
         if not self._bar.disable:

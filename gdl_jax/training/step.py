@@ -72,8 +72,10 @@ def make_step(
             taught = restore(config, teacher, samples)
             target = optax.incremental_update(taught, samples.clean, config.teacher_share)
             samples = samples._replace(clean=target)
-        errors = _shares(config, numbers) * squared_errors(config, filters, samples)[0]
-        return (errors * sample_weights(config, samples)).sum(), errors.sum()
+        errors, restored = squared_errors(config, filters, samples)
+        own, shares = config.custom.loss, _shares(config, numbers)
+        losses = jax.vmap(own)(restored, samples.clean) if own else errors
+        return (shares * losses * sample_weights(config, samples)).sum(), (shares * errors).sum()
 
     batch_gradient = _batch_sum(config, mesh, jax.grad(loss, has_aux=True))
 
@@ -84,7 +86,7 @@ def make_step(
         filters, to_parameters = jax.vjp(generate_filters, state.model)
         gradient, error = batch_gradient(filters, pool, key)
         model, moments = update(
-            config.optimizer,
+            config,
             state.model,
             state.moments,
             to_parameters(gradient)[0],
@@ -97,7 +99,7 @@ def make_step(
 
 
 def make_validation(config: Config, mesh: Mesh) -> Callable[[Model, Pool], tuple[Array, Array]]:
-    """`validate(model, pool)`: the mean squared error of one fixed batch, and a picture of it.
+    """`validate(model, pool)`: one fixed batch's mean squared error after and before, and a picture.
 
     The picture has a row for each of the first samples: noisy, denoised and, where known, clean.
     """
@@ -107,7 +109,14 @@ def make_validation(config: Config, mesh: Mesh) -> Callable[[Model, Pool], tuple
         noisy = samples.noisy if samples.mask is None else samples.noisy * samples.mask
         rows = jnp.concatenate([noisy, restored, *jax.tree.leaves(samples.clean)], axis=2)
         shown = jnp.zeros((_SHOWN, *rows.shape[1:])).at[numbers].set(rows, mode="drop")
-        return (_shares(config, numbers) * errors).sum(), lax.collapse(shown, 0, 2)
+        given = (
+            samples.sigma**2
+            if samples.clean is None
+            else ((noisy - samples.clean) ** 2).mean((1, 2, 3))
+        )
+        return (_shares(config, numbers) * jnp.stack([errors, given])).sum(1), lax.collapse(
+            shown, 0, 2
+        )
 
     batch_look = _batch_sum(config, mesh, look)
     return jax.jit(lambda model, pool: batch_look(generate_filters(model), pool, jax.random.key(0)))

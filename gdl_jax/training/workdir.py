@@ -4,7 +4,7 @@ import json
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,8 @@ from etils import epath
 from gdl_jax.atomic import atomic_path
 from gdl_jax.errors import GdlError, option
 
+_PATHS = ("data.train", "data.validation", "data.clean", "start_from", "teacher")
+
 
 @dataclass(frozen=True)
 class Workdir:
@@ -23,28 +25,40 @@ class Workdir:
     root: epath.Path
     local: Path
     mirrored: bool
+    _published: dict[Path, tuple[int, int]] = field(default_factory=dict)
+
+    @property
+    def has_checkpoints(self) -> bool:
+        checkpoints = self.root / "checkpoints"
+        return checkpoints.exists() and any(path.name.isdigit() for path in checkpoints.iterdir())
+
+    def recorded(self, defaults: dict[str, Any]) -> dict[str, Any] | None:
+        """The settings of a run to resume. An option that is newer than them had its default."""
+        record = self.root / "config.json"
+        if not (self.has_checkpoints and record.exists()):
+            return None
+        try:
+            return defaults | json.loads(record.read_text())
+        except (ValueError, TypeError):
+            raise GdlError(
+                f"{record} is damaged, so the run cannot be checked against this config; "
+                f"go on from its model with {option('config.start_from')} in another folder"
+            ) from None
 
     def claim(self, settings: dict[str, Any], defaults: dict[str, Any]) -> None:
-        """Record the run's settings, or refuse if results of other settings are here.
-
-        An option that is newer than the record had its default there.
-        """
-        record = self.root / "config.json"
-        checkpoints = self.root / "checkpoints"
-        saved = checkpoints.exists() and any(path.name.isdigit() for path in checkpoints.iterdir())
-        if saved and record.exists():
-            before = defaults | json.loads(record.read_text())
+        """Record the run's settings, or refuse if results of other settings are here."""
+        if before := self.recorded(defaults):
             changes = [
                 f"{name} was {json.dumps(before[name])}, is now {json.dumps(value)}"
                 for name, value in settings.items()
-                if before.get(name, value) != value
+                if not _same(name, before.get(name, value), value)
             ]
             if changes:
                 raise GdlError(
                     f"{self.root} holds a run with a different config ({'; '.join(changes)}); "
                     f"use another {option('workdir')}"
                 )
-        elif saved or (self.root / "model.npz").exists():
+        elif self.has_checkpoints or (self.root / "model.npz").exists():
             raise GdlError(
                 f"{self.root} holds results that cannot be resumed; use another {option('workdir')}"
             )
@@ -54,13 +68,21 @@ class Workdir:
             self.publish()
 
     def publish(self) -> None:
-        """Copy the local files to a remote root."""
-        if self.mirrored:
-            for file in self.local.rglob("*"):
-                if file.is_file():
-                    target = self.root / file.relative_to(self.local).as_posix()
-                    target.parent.mkdir(parents=True, exist_ok=True)
-                    target.write_bytes(file.read_bytes())
+        """Copy the local files that have changed to a remote root."""
+        for file in filter(Path.is_file, self.local.rglob("*")) if self.mirrored else ():
+            if self._published.get(file) != (
+                stamp := (file.stat().st_mtime_ns, file.stat().st_size)
+            ):
+                target = self.root / file.relative_to(self.local).as_posix()
+                target.parent.mkdir(parents=True, exist_ok=True)
+                target.write_bytes(file.read_bytes())
+                self._published[file] = stamp
+
+
+def _same(name: str, before: Any, now: Any) -> bool:
+    if name in _PATHS and before and now:
+        return Path(before).expanduser().resolve() == Path(now).expanduser().resolve()
+    return name == "log_every" or before == now
 
 
 @contextmanager

@@ -60,7 +60,11 @@ def _locate(name_or_path: str | os.PathLike[str]) -> Path:
                 f"write ./{name_or_path} or {BUNDLED / name_or_path}.npz"
             )
         return BUNDLED / f"{name_or_path}.npz"
-    path = Path(name_or_path).expanduser()
+    path: Any = Path(name_or_path).expanduser()
+    if "://" in str(name_or_path):
+        from etils import epath
+
+        path = epath.Path(name_or_path)
     path = path / "model.npz" if path.is_dir() else path
     if not path.exists():
         options = difflib.get_close_matches(str(name_or_path), names, 1) or names

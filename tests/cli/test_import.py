@@ -25,6 +25,13 @@ def test_an_imported_checkpoint_gives_the_authors_output(torch, gdl, shared, tmp
     np.testing.assert_allclose(result, np.moveaxis(golden["output"], 1, -1), atol=1e-5)
 
 
+def test_a_checkpoint_from_after_a_backtrack_imports(torch, gdl, shared, tmp_path):
+    folder = shared / "golden/cdl_gray_torch"
+    saved = torch.load(folder / "net.ckpt") | {"opt_state_dict": {"lr": np.float64(8e-4)}}
+    torch.save(saved, tmp_path / "net.ckpt")
+    assert gdl("import", tmp_path, "--args", folder / "args.json", "-o", tmp_path / "m.npz")[0] == 0
+
+
 def test_a_checkpoint_holding_objects_is_not_unpickled(torch, refused, tmp_path):
     torch.save({"net_state_dict": {}, "extra": Fraction(1, 2)}, tmp_path / "net.ckpt")
     (tmp_path / "args.json").write_text("{}")

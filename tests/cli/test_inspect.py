@@ -23,7 +23,7 @@ def test_the_page_is_offline_keeps_names_as_text_and_holds_the_atoms(gdl, folder
     assert gdl("inspect", *words, "-o", tmp_path / "p.html", "--csv", tmp_path / "a.csv")[0] == 0
     page = (tmp_path / "p.html").read_text()
     assert "<img src=x>" not in page and "&lt;img src=x&gt;&amp;{{7}}.png" in page
-    assert [link[:5] for link in re.findall(r'(?:src|href)="([^"]*)', page)] == ["data:"] * 9
+    assert [link[:5] for link in re.findall(r'(?:src|href)="([^"]*)', page)] == ["data:"] * 11
     data = json.loads(re.search(r"const data = (.*);", page)[1])
     dictionary = generate_filters(model).synthesis[-1]
     np.testing.assert_allclose(np.sum(data["atomPictures"], axis=2), dictionary, atol=1e-4)

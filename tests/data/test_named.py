@@ -20,6 +20,12 @@ def origin(tmp_path, monkeypatch):
     (tmp_path / "set12.txt").write_text("".join(hashes))
 
     class Handler(SimpleHTTPRequestHandler):
+        def do_GET(self):
+            if (files.parent / "busy").exists() and self.path not in asked:
+                self.send_response(429)
+                return self.end_headers()
+            super().do_GET()
+
         def log_message(self, *_):
             asked.append(self.path)
 
@@ -43,6 +49,12 @@ def test_a_set_is_downloaded_once_from_its_pinned_commit(origin):
     assert asked == [f"/{named.ORIGINS['set12']}/0{n}.png" for n in (1, 2)]
 
 
+def test_a_busy_server_is_asked_again(origin):
+    (origin[0].parent / "busy").touch()
+    assert len(named.named_files("set12", "--data")) == 2
+    assert len(origin[1]) == 4
+
+
 def test_gdl_data_comes_first(origin, tmp_path):
     (tmp_path / "local/set12").mkdir(parents=True)
     (tmp_path / "local/set12/mine.png").touch()
@@ -51,7 +63,8 @@ def test_gdl_data_comes_first(origin, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("spoil", "cause"), [(lambda f: f.write_text("?"), "hash"), (lambda f: f.unlink(), "HTTPError")]
+    ("spoil", "cause"),
+    [(lambda f: f.write_text("?"), "hash"), (lambda f: f.unlink(), "HTTPError 404")],
 )
 def test_a_failed_download_keeps_nothing_bad_and_names_a_way_out(origin, tmp_path, spoil, cause):
     spoil(origin[0] / "02.png")

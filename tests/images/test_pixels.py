@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import imagecodecs
 import numpy as np
 import pytest
@@ -5,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from gdl_jax.images import copy_picture, open_picture, write_residual
+from gdl_jax.images import copy_picture, open_picture, write_like, write_residual
 
 EXACT = [
     *[(".png", dtype, samples) for dtype in ("uint8", "uint16") for samples in (1, 3, 4)],
@@ -51,12 +53,14 @@ def test_transparency_is_carried_untouched(tmp_path, noise, rewrite, mode, targe
 
 
 @pytest.mark.parametrize("mode", ["L", "RGB", "CMYK"])
-def test_jpeg_output_is_close_and_a_copy_is_exact(tmp_path, noise, rewrite, mode):
+def test_jpeg_output_is_close_and_a_copy_is_exact(tmp_path, noise, mode):
     path = tmp_path / "in.jpg"
     Image.fromarray(noise((33, 47, 3))).convert(mode).save(path, quality=70, progressive=True)
     picture = open_picture(path)
     assert (picture.channels, picture.plane_count) == {"RGB": (3, 1)}.get(mode, (1, len(mode)))
-    with Image.open(path) as old, Image.open(rewrite(path, change=np.invert)) as new:
+    inverted = map(np.invert, picture.read_pages())
+    write_like(replace(picture, quality=98), tmp_path / "out.jpg", inverted)
+    with Image.open(path) as old, Image.open(tmp_path / "out.jpg") as new:
         assert new.mode == mode
         assert np.abs(255 - np.asarray(old, int) - np.asarray(new)).mean() < 2
     copy_picture(picture, tmp_path / "copy.JPEG")

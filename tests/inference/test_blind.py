@@ -21,14 +21,20 @@ def test_most_of_any_noise_goes(kind):
         assert error(denoise(y), clean) < 0.8 * error(y, clean), seed
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_a_grating_is_picture(seed):
+@pytest.mark.filterwarnings("ignore::gdl_jax.NoiseWarning")
+def test_a_grating_is_picture():
+    ratios = np.array([grating_error(seed) for seed in range(12)])
+    assert ratios.max() <= 1 and np.median(ratios) < 0.8
+
+
+def grating_error(seed):
+    """Over that of the input."""
     rng = np.random.default_rng(seed)
     angle, period, sigma = rng.uniform(0, np.pi), 2.2 * 8 ** rng.random(), 10 ** rng.uniform(0, 1.3)
     wave = np.sin(2 * np.pi * (np.sin(angle) * ROWS + np.cos(angle) * COLUMNS) / period)
     clean = 128 + 60 * np.tanh(wave * [0.8, 4][seed % 2])
     y = noisy(clean, sigma, seed)
-    assert error(denoise(y), clean) < error(y, clean)
+    return error(denoise(y), clean) / error(y, clean)
 
 
 @pytest.mark.parametrize("photons", [0.05, 0.3, 2])

@@ -181,6 +181,6 @@ def test_mixed_sizes_share_compiled_code(caplog):
 def test_many_planes_get_a_shape_of_their_own_and_the_same_result(caplog):
     stack = noisy(np.zeros((21, 37, 40)), 1)
     with jax.log_compiles():
-        result = denoise(stack, 1, axes="YXZ")
+        result = denoise(stack, 1, axes="YXZ", independent=True)
     assert "float32[22,38,1]" in caplog.text
     np.testing.assert_allclose(result[..., 7], denoise(stack[..., 7], 1), atol=1e-5)

@@ -91,6 +91,7 @@ def oracle(model, y, sigma, mask=None, correlation=None):
     def synthesise(filters, codes):
         return jax.vjp(lambda picture: analyse(filters, picture), y)[1](codes)[0]
 
+    garrote = shape.shrinkage == "garrote"
     z, picture = jnp.zeros((subbands, *sigma.shape[1:])), jnp.zeros_like(y)
     context = jnp.zeros((shape.context, *sigma.shape[1:]))
     for k in range(shape.layers):
@@ -99,7 +100,7 @@ def oracle(model, y, sigma, mask=None, correlation=None):
         tau0, tau1 = (_thresholds(shape, stored, name, k) for name in ("tau0", "tau1"))
         gain = jnp.ones(subbands) if correlation is None else _noise_passed(analysis, correlation)
         tau1, magnitudes = tau1 * gain, jnp.abs(u)
-        if shape.garrote:
+        if garrote:
             logs = 3 * jnp.tanh((jnp.log(gain) - jnp.log(gain).mean()) / 3)
             tau1 *= jnp.exp(_matrix(shape, stored, "raising", k) @ logs)
             magnitudes *= jnp.exp(_matrix(shape, stored, "weighing", k) @ logs)[:, None, None]
@@ -107,7 +108,7 @@ def oracle(model, y, sigma, mask=None, correlation=None):
         if shape.gated:
             gate, lateral = (_matrix(shape, stored, name, k) for name in ("gate", "lateral"))
             pooled = jnp.tensordot(gate, jnp.concatenate([magnitudes, context]), 1)
-            codes = u * jnp.maximum(0, 1 - (tau / pooled[:subbands]) ** (1 + shape.garrote))
+            codes = u * jnp.maximum(0, 1 - (tau / pooled[:subbands]) ** (1 + garrote))
             context = _mean_of_7_by_7(jnp.maximum(0, pooled[subbands:]))
             z = jnp.tensordot(lateral, codes, 1)
             z += _thresholds(shape, stored, "kept", k)[:, None, None] * (u - codes)

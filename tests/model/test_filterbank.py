@@ -46,12 +46,13 @@ def test_winograds_blocks_give_the_same_values_and_derivatives(size, stride, cha
 
 
 def test_each_filter_is_told_the_noise_that_it_passes():
+    from gdl_jax.noise.dice import Dice
     from gdl_jax.noise.simulate import random_shaping, shape_noise
     from gdl_jax.noise.spectrum import correlation_of
 
     @jax.jit
     def measured_and_predicted(filters, white):
-        shaping = random_shaping(jax.random.key(1), 256, 3)
+        shaping = random_shaping(Dice(jax.random.key(1)), 256, 3)
         passed = analyse(filters, shape_noise(white, shaping).transpose(2, 0, 1), 1).std((1, 2))
         correlation = correlation_of(shaping @ shaping.mT, 6)
         return passed, noise_gain(filters[None], correlation[None])[0, :, 0]

@@ -15,7 +15,7 @@ KINDS = [
     {"tied": ("alpha", "omega"), "stride": 3, "channels": 3},
     {"gated": True, "context": 3, "size": 11},
     {"gated": True, "context": 4, "turned": True, "channels": 3, "thresholds": "proportional"},
-    {"gated": True, "context": 4, "turned": True, "garrote": True},
+    {"gated": True, "context": 4, "turned": True, "shrinkage": "garrote"},
 ]
 
 

@@ -16,6 +16,7 @@ def test_the_inverse_is_unbiased_and_the_variance_is_as_stated(photons, read_noi
     z = table.forward(x)
     error = (table.inverse(z.mean()) - x.mean()) / gain
     assert abs(error) < 0.02 * photons + 0.05 * read_noise / gain
-    assert z.var() == pytest.approx(np.interp(x.mean(), table.levels, table.spread), rel=0.25)
+    spread = 1 if read_noise else np.interp(x.mean(), table.levels, table.spread)
+    assert z.var() == pytest.approx(spread, rel=0.2)
     if photons >= 4:
         assert z.std() == pytest.approx(1, abs=0.03)

@@ -89,13 +89,14 @@ def test_repeated_failure_gives_up_and_keeps_the_good_model(gdl, folder, tmp_pat
     assert sorted(path.name for path in (tmp_path / "checkpoints").iterdir()) == ["10", "20"]
 
 
-def test_black_noiseless_pictures_give_finite_gradients(train, tmp_path):
+@pytest.mark.parametrize(("shrinkage", "realistic"), [("gated", 0), ("garrote", 1)])
+def test_black_noiseless_pictures_give_finite_gradients(train, tmp_path, shrinkage, realistic):
     (tmp_path / "black").mkdir()
     Image.new("L", (20, 20)).save(tmp_path / "black/0.png")
-    workdir = train(
-        data=tmp_path / "black", model__gated=True, noise__sigma=0, noise__realistic=1, steps=5
-    )
-    assert logged(workdir, "loss") == {5: 0}
+    options = {"model__gated": True, "model__shrinkage": shrinkage, "noise__realistic": realistic}
+    workdir = train(data=tmp_path / "black", noise__sigma=0, steps=5, **options)
+    # Realistic crops may be given spots and photon noise.
+    assert logged(workdir, "loss")[5] <= 0.01 * realistic
     assert not logged(workdir, "rollback_to")
 
 
@@ -184,6 +185,7 @@ def test_a_gs_workdir_reaches_orbax_unmangled(gdl, folder, tmp_path, train, monk
     assert [path.name for path in tmp_path.iterdir()] == ["bucket"]
     assert how_trained(tmp_path / "bucket/a run")["steps"] == 40
     assert 40 in logged(tmp_path / "bucket/a run", "loss")
+    assert how_trained("gs://bucket/a run/model.npz")["steps"] == 40
 
 
 def test_checkpoint_format_1_keeps_its_names(train):

@@ -10,16 +10,10 @@ import numpy as np
 import pytest
 
 from gdl_jax import load
-from tests.support import assert_trees_close
+from tests.support import assert_trees_close, needs_namespace
 from tests.training.runs import TRAIN, finish, flags, logged, start, wait_for
 
 LONG = {"steps": 1800, "checkpoint_every": 300, "log_every": 50}
-
-
-def needs_namespace(*options):
-    probe = subprocess.run(["sh", "-c", f"unshare {' '.join(options)}"], capture_output=True)
-    if probe.returncode:
-        pytest.skip(f"cannot run `unshare {' '.join(options)}` here")
 
 
 def saved_steps(workdir):

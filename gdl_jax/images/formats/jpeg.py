@@ -72,6 +72,7 @@ def _compression(picture: Picture) -> dict:
         return {"quality": picture.quality or QUALITY, "subsampling": "4:4:4"}
     with pillow.open_as(JpegImageFile, picture.path) as source:
         tables = [source.quantization[layer[3]] for layer in source.layer]
+        tables = tables[:2] if tables[1:2] == tables[2:] else tables  # colours mostly share one
         return {"qtables": tables, "subsampling": max(0, get_sampling(source))}
 
 

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 _LEAST_GAIN = 0.05  # in σ². On still or faint content the flow would otherwise align the noise.
+_FINEST, _STRIDE, _VAR = 1, 4, 5
 _WINDOW = 15
 _SMALLEST_SIDE = 32  # for OpenCV's pyramid
 
@@ -43,5 +44,7 @@ def _flow(present: np.ndarray, other: np.ndarray) -> np.ndarray:
     scale = np.float32(255) / (high - low or 1)
     levels = [((x - low) * scale).clip(0, 255).astype(np.uint8) for x in (present, other)]
     search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
-    search.setFinestScale(1)
+    search.setFinestScale(_FINEST)
+    search.setPatchStride(_STRIDE)
+    search.setVariationalRefinementIterations(_VAR)
     return search.calc(*levels, None)  # type: ignore[call-overload]

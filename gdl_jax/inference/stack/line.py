@@ -5,13 +5,7 @@ from collections.abc import Callable, Iterator
 from gdl_jax.inference.plane import Plane
 from gdl_jax.inference.settings import Progress, share_of
 from gdl_jax.inference.stack.sharing import View, shared
-from gdl_jax.inference.stack.windows import MOST_NEIGHBOURS
-
-
-def neighbourhood(number: int, length: int) -> range:
-    """The planes that one draws on, itself included. At the ends they lie more to one side."""
-    first = max(0, min(number - MOST_NEIGHBOURS // 2, length - MOST_NEIGHBOURS - 1))
-    return range(first, min(length, first + MOST_NEIGHBOURS + 1))
+from gdl_jax.inference.stack.windows import neighbourhood
 
 
 def along_line(

@@ -18,6 +18,8 @@ from gdl_jax.noise.spectrum import correlation_of
 _LEAST_SHARED = 0.05  # of the noise's power, which repays a second pass
 _TEXTURE_CORRELATION = 0.2  # between two residuals, from the detail that both lose
 _PILOT_SHARE = 0.3
+_SHARE2 = 0.0
+_SHADING_WIDTHS, _LOC, _CH = (6,), 10, 1.0
 _EVENT = (4.0, 9.0)
 
 
@@ -51,8 +53,11 @@ def shared(present: View, others: list[View], ensemble: bool, progress: Progress
     basis = colour_basis(len(present.unit)) * present.unit
     variance = np.square(scene.sigma * np.float32(present.first.part.noise.sigma / frame.sigma))
     differences = np.stack([align.differences(present.planes, o.planes, variance) for o in others])
+    power = _power(scene, frame.scales)
+    for difference in differences:
+        _remove_shading(difference, power[:, 0, 0] * variance.mean())
     louder = np.array([other.variance / present.variance for other in others])
-    merged = windows.merge(differences, _power(scene, frame.scales), variance, louder)
+    merged = windows.merge(differences, power, variance, louder)
     common = _common_noise([present, *others], np.r_[1, merged.weights])
     left = common + (1 - common) * merged.left
     if left.mean() > 1 - _LEAST_SHARED:
@@ -61,10 +66,19 @@ def shared(present: View, others: list[View], ensemble: bool, progress: Progress
     job = present.first.job._replace(progress=progress)
     residual = find_residual(job, _what_is_left(scene, change, left), ensemble) - change
     # The two passes err differently, the more so the less was shared.
-    kept = _PILOT_SHARE * (1 - merged.weights.max())
+    kept = _PILOT_SHARE * (1 - min(1, merged.weights.sum() / len(others))) + _SHARE2 * left.mean() ** 2
     kept = kept + (1 - kept) * _events(differences[:, 1, 0], variance)
     residual += kept[..., None] * (alone - residual)
     return present.first._replace(found=(frame, scene, residual))
+
+
+def _remove_shading(difference: np.ndarray, power: np.ndarray) -> None:
+    """Take from a neighbour the differences in shading that are too wide for a window to see."""
+    for width in _SHADING_WIDTHS:
+        for c, chance in enumerate(power / (2 * np.pi * width**2)):
+            shading = cv2.GaussianBlur(difference[1, c], (0, 0), width)
+            energy = cv2.blur(shading**2, (_LOC * width + 1,) * 2)
+            difference[:, c] -= shading * np.maximum(0, 1 - _CH * chance / (energy + 1e-30))
 
 
 def _power(scene: Scene, scales: np.ndarray) -> np.ndarray:

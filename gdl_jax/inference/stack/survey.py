@@ -38,24 +38,24 @@ class Survey(NamedTuple):
 
 
 def survey(read: Reader, layout: Layout, channel: int, settings: Settings) -> Survey:
-    """For a channel with more than one plane."""
     planes = [index for number, index in layout.planes() if number == channel]
     chosen = [planes[i] for i in np.unique(np.linspace(0, len(planes) - 1, _PLANES, dtype=int))]
-    axis = _best_axis(read, layout, chosen[1::2])
+    axis = _best_axis(read, layout, chosen[1::2]) if layout.stack_axes else None
     if settings.sigma is not None or settings.estimator != "auto":
         return Survey(axis)
+    usables = list(map(read, chosen))
     # Two apart, since planes that were repeated or interpolated share noise with the next.
-    pairs = [(read(index), read(_beside(index, axis, 2, layout))) for index in chosen]
-    splits = [find_split(usable, None, settings)[0] for usable, _ in pairs]
+    others = [] if axis is None else [read(_beside(i, axis, 2, layout)).filled for i in chosen]
+    splits = [find_split(usable, None, settings)[0] for usable in usables]
     split, noises = max(splits, key=splits.count), []
     for index in split.indices:
-        pooled = Pooled(tuple(_sample(usable.part(index)) for usable, _ in pairs))
+        pooled = Pooled(tuple(_sample(usable.part(index)) for usable in usables))
         if not len(pooled.blocks.pixels):
             return Survey(axis)
-        partners = tuple(partner.filled[index] for _, partner in pairs)
-        noises.append(_better(estimate(pooled), estimate(replace(pooled, partners=partners))))
+        paired = replace(pooled, partners=tuple(other[index] for other in others))
+        noises.append(_better(estimate(pooled), estimate(paired)) if others else estimate(pooled))
     noise = NoiseModel.of_channels(noises)
-    levels = np.array([_level(usable.part(split.indices[0]), noise) for usable, _ in pairs])
+    levels = np.array([_level(usable.part(split.indices[0]), noise) for usable in usables])
     levels = levels[levels > 0] if (levels > 0).any() else np.ones(1)
     if levels.max() > _MOST_SPREAD**1.5 * levels.min():
         return Survey(axis)

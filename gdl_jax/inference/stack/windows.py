@@ -31,6 +31,12 @@ def _smoothing(width: float) -> np.ndarray:
 _NARROW, _WIDE = _smoothing(1.3), _smoothing(3.0)
 
 
+def neighbourhood(number: int, length: int) -> range:
+    """The planes that one draws on, itself included. At the ends they lie more to one side."""
+    first = max(0, min(number - MOST_NEIGHBOURS // 2, length - MOST_NEIGHBOURS - 1))
+    return range(first, min(length, first + MOST_NEIGHBOURS + 1))
+
+
 class Merged(NamedTuple):
     change: np.ndarray  # (C, H, W), to add to the present plane
     left: np.ndarray  # (rows, columns, 16, 16): the share of independent noise's power that is left

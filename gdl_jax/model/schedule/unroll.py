@@ -21,7 +21,7 @@ from gdl_jax.model.schedule.batch import Batch
 from gdl_jax.model.schedule.filterbank import analyse_phases, synthesise_phases
 from gdl_jax.model.schedule.matmul import mix
 from gdl_jax.model.schedule.plan import Plan, make_plan
-from gdl_jax.model.schedule.polyphase import from_phases, to_phases
+from gdl_jax.model.schedule.polyphase import from_phases, pad_rows, to_phases
 from gdl_jax.model.shrinkage import shrinkage_of
 from gdl_jax.model.thresholds import noise_gain
 
@@ -41,6 +41,7 @@ class Options(NamedTuple):
     scan: bool = True  # or a Python loop
     with_codes: bool = False  # or leave them out of the result, which saves memory
     every_layer: bool = False  # stack all K iterates
+    operator: Callable[[Array], Array] | None = None  # on each Bz, where the mask would be
 
 
 def unroll(model: Model, batch: Batch, options: Options) -> Iterate:
@@ -68,9 +69,17 @@ def _layers(filters: Model, plan: Plan, options: Options, batch: Batch) -> Itera
     step = in_bands(partial(_step, architecture, plan, options), plan.bands)
 
     def advance(state: _State, weights: Weights) -> tuple[_State, Iterate | None]:
-        codes, phases = step(weights, (batch.sigma, batch.support), (y, mask, state[1]), state[0])
+        codes, phases = step(
+            weights, (batch.sigma, batch.support), (y, mask, seen(state[1])), state[0]
+        )
         codes = codes._replace(context=shrinkage_of(architecture).spread(codes.context, inside))
         return (codes, phases), iterate(codes, phases) if options.every_layer else None
+
+    def seen(phases: Array) -> Array:
+        if options.operator is None:
+            return phases
+        pictures = options.operator(from_phases(phases, size)[:, :, :height])
+        return to_phases(pad_rows(pictures, (plan.rows - rows) * stride), size, stride)
 
     def iterate(codes: Codes, phases: Array) -> Iterate:
         return Iterate(codes.sparse[:, :, :rows], from_phases(phases, size)[:, :, :height])

@@ -16,6 +16,7 @@ from gdl_jax.model.architecture import Architecture
 from gdl_jax.model.network import Codes
 
 Mix = Callable[[Array, Array], Array]  # an (M, N) matrix times N maps
+KINDS: dict[str, type["Shrinkage"]] = {}  # by the lower-case name of the class
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,9 @@ class Shrinkage(ABC):
     rates: ClassVar[Mapping[str, float]] = {}  # the learning rate of each weight
     unconstrained: ClassVar[tuple[str, ...]] = ()  # those that `constrain` never changes
     threshold_scale: ClassVar[float] = 1.0  # of the starting thresholds
+
+    def __init_subclass__(cls) -> None:
+        KINDS[cls.__name__.lower()] = cls
 
     @abstractmethod
     def shrink(

@@ -31,7 +31,7 @@ class Garrote(Gated):
         "kept": 0.003,
     }
     unconstrained = ("lateral", *_SPECTRAL)
-    threshold_scale = 0.75
+    threshold_scale = 1.3
 
     def for_spectrum(
         self, weights: dict[str, Array], gain: Array

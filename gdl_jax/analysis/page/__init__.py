@@ -1,0 +1,1 @@
+"""The inspection page: one HTML file that needs no network."""
