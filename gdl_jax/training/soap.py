@@ -16,6 +16,7 @@ from gdl_jax.model.schedule.each import each
 _MOMENTUM = 0.9
 _STEPS_PER_AXES = 40
 _EPSILON = 1e-14
+_LONGEST_STEP = 2.5  # Adam's own steps stay under this
 
 
 class Moments(NamedTuple):
@@ -55,6 +56,8 @@ def _advance(old: Moments, gradient: Array, count: Array, beta2: float) -> tuple
     square = optax.tree.update_moment(rows.mT @ gradient @ columns, old.square, beta2, 2)
     along_axes = optax.tree.bias_correction(rows.mT @ mean @ columns, _MOMENTUM, count)
     along_axes /= jnp.sqrt(optax.tree.bias_correction(square, beta2, count)) + _EPSILON
+    # A new axis inherits an old one's `square`, which may be next to nothing.
+    along_axes = along_axes.clip(-_LONGEST_STEP, _LONGEST_STEP)
     products = gradient @ gradient.mT, gradient.mT @ gradient
     covariances = optax.tree.update_moment(products, old.covariances, beta2, 1)
     axes = lax.cond(
