@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 from unittest.mock import patch
 
-from gdl_jax.inference.tile import tile_residual
+import jax
 
 STEPS: dict[str, tuple[str, Any]] = {
     "half-size": ("inference.passes.BLOTCHY", float("inf")),
@@ -24,6 +24,6 @@ def without(*steps: str) -> Iterator[None]:
         for name, value in (STEPS[step] for step in steps):
             stack.enter_context(patch(f"gdl_jax.{name}", value))
         if "plausible-share" in steps:
-            tile_residual.clear_cache()
-            stack.callback(tile_residual.clear_cache)
+            jax.clear_caches()
+            stack.callback(jax.clear_caches)
         yield

@@ -35,10 +35,8 @@ def with_photons(clean: np.ndarray, photons: float) -> Pair:
 
 def hard_cases(stacks: dict[str, np.ndarray]) -> Iterator[tuple[str, Pair]]:
     """Stacks whose neighbours have little in common, or too much."""
-    rng, (height, width) = (
-        np.random.default_rng(0),
-        np.min([s.shape[1:] for s in stacks.values()], 0),
-    )
+    rng = np.random.default_rng(0)
+    height, width = np.min([stack.shape[1:] for stack in stacks.values()], 0)
     cut = [stack[:, :height, :width] for stack in stacks.values()]
     yield "unrelated pages", with_white_noise(np.stack([stack[0] for stack in cut]))
     yield "scene cut", with_white_noise(np.concatenate([cut[0][:4], cut[-1][:4]]))
@@ -82,7 +80,7 @@ def real_frames(folder: Path) -> Iterator[tuple[str, Pair]]:
     for first in sorted(folder.glob("noisy/*_1.png")):
         names = [first.name.replace("_1.png", f"_{number}.png") for number in range(1, 5)]
         noisy, clean = (
-            np.stack([Image.open(folder / kind / name).convert("L") for name in names], dtype=float)
+            np.array([Image.open(folder / kind / name).convert("L") for name in names], float)
             for kind in ("noisy", "clean")
         )
         yield first.stem[:-2], (noisy, clean)

@@ -79,7 +79,7 @@ def camera_noise(rng: np.random.Generator, clean: np.ndarray) -> np.ndarray:
 def _noise_reduced(rng: np.random.Generator, clean: np.ndarray, noise: np.ndarray) -> np.ndarray:
     """Cameras smooth flat areas most, and their colour more, and flatten highlights and shadows."""
     brightness, sigma = clean.mean(-1, keepdims=True), noise.std()
-    slopes = sum(np.square(np.gradient(_as_blocks(clean), axis=(1, 2)))).mean(-1, keepdims=True)
+    slopes = np.square(np.gradient(_as_blocks(clean), axis=(1, 2))).sum(0).mean(-1, keepdims=True)
     slopes = gaussian_filter(slopes, (0, *[rng.uniform(0.7, 3)] * 2, 0)) ** 0.5
     slopes = slopes.reshape(_GRID, _GRID, BLOCK, BLOCK).swapaxes(1, 2).reshape(brightness.shape)
     detail = slopes / (slopes + sigma * log_uniform(rng, 0.3, 3))
@@ -151,7 +151,7 @@ def _spoil(rng: np.random.Generator, clean: np.ndarray, kind: str) -> tuple[np.n
         }
         shift = rng.integers(8, size=2)  # blocks seldom lie on JPEG's grid
         Image.fromarray(np.roll(levels, shift, (0, 1)).squeeze()).save(file, "JPEG", **options)
-        levels, white = np.roll(np.atleast_3d(Image.open(file)), -shift, (0, 1)), False
+        levels, white = np.roll(np.atleast_3d(np.array(Image.open(file))), -shift, (0, 1)), False
     return levels / 255, white
 
 

@@ -115,7 +115,7 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=40_000)
     arguments = parser.parse_args()
     weights = fit(make_examples(arguments.pictures), arguments.steps)
-    np.savez(arguments.output, **weights)
+    np.savez(arguments.output, **weights)  # type: ignore[arg-type]
 
 
 if __name__ == "__main__":

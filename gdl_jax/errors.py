@@ -1,9 +1,12 @@
 """What bad input raises, and how messages name options."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 _as_flags = False
+_collected = ContextVar[list[str] | None]("collected", default=None)
 
 
 class GdlError(ValueError):
@@ -16,6 +19,24 @@ class NoiseWarning(UserWarning):
 
 class Cancelled(Exception):
     """The caller asked for the work to stop."""
+
+
+def warn_of_noise(message: str) -> None:
+    if (messages := _collected.get()) is None:
+        warnings.warn(message, NoiseWarning, stacklevel=2)
+    else:
+        messages.append(message)
+
+
+@contextmanager
+def collected_noise_warnings() -> Iterator[list[str]]:
+    """The messages of this task alone. `catch_warnings` would mix up those of several threads."""
+    messages: list[str] = []
+    token = _collected.set(messages)
+    try:
+        yield messages
+    finally:
+        _collected.reset(token)
 
 
 def option(name: str, value: object = None) -> str:

@@ -11,7 +11,8 @@ from gdl_jax.inference.estimation import Part, find_parts
 from gdl_jax.inference.frame import Frame, Levels
 from gdl_jax.inference.plane import Report, default_model
 from gdl_jax.inference.planes import Planes, denoise_planes
-from gdl_jax.inference.settings import Region, Settings, bundled, ignore, window_of
+from gdl_jax.inference.progress import ignore
+from gdl_jax.inference.settings import Region, Settings, bundled, window_of
 from gdl_jax.inference.spool import spooled
 from gdl_jax.model.apply import encode
 from gdl_jax.model.parameters import Model
@@ -77,7 +78,7 @@ def _middle(region: Region, side: int) -> Region:
 
 
 def _layers(part: Part, region: Region, model: Model, strength: float) -> Iterate:
-    step = part.index[0].step or 1
+    step = part.where[0].step or 1
     rows, columns = (slice(span.start // step, -(-span.stop // step)) for span in region)
     frame = Frame(Levels.of(part.usable, model.architecture.channels), part.noise, strength)
     y, sigma, correlation = frame.scene(part.usable.filled, _middle((rows, columns), _TRACED_SIDE))

@@ -59,20 +59,6 @@ def _cache_compiled_code() -> None:
     warnings.showwarning = repair_or_show  # type: ignore[assignment]
 
 
-@contextmanager
-def collected(category: type[Warning]) -> Iterator[list[str]]:
-    """The messages of such warnings, in place of showing them."""
-    messages: list[str] = []
-    show = warnings.showwarning
-
-    def collect(message: Any, *rest: Any) -> None:
-        messages.append(str(message)) if isinstance(message, category) else show(message, *rest)
-
-    with warnings.catch_warnings(action="always", category=category):
-        warnings.showwarning = collect  # type: ignore[assignment]
-        yield messages
-
-
 def say(line: str) -> None:
     """Print above any progress bar. The work goes on if the reader has gone."""
     from tqdm import tqdm

@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gdl_jax.cli.console import collected, say
-from gdl_jax.errors import GdlError, NoiseWarning
+from gdl_jax.cli.console import say
+from gdl_jax.errors import GdlError, collected_noise_warnings
 
 if TYPE_CHECKING:
     from gdl_jax.inference.settings import Settings
@@ -114,7 +114,7 @@ def watched(name: str) -> Iterator[Callable[[float], None]]:
     shown = "{l_bar}{bar}| {elapsed}<{remaining}"
     with (
         tqdm(total=1, delay=2, leave=False, disable=None, bar_format=shown) as bar,
-        collected(NoiseWarning) as messages,
+        collected_noise_warnings() as messages,
     ):
 
         def advance(done: float) -> None:

@@ -1,9 +1,13 @@
 """`gdl denoise` over a folder: which files, in which groups, and what became of them."""
 
+import math
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Generator
+from contextlib import closing
+from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,8 +15,9 @@ from tqdm import tqdm
 
 from gdl_jax.cli.console import say
 from gdl_jax.errors import GdlError
-from gdl_jax.images import find_pictures
+from gdl_jax.images import find_pictures, open_picture
 from gdl_jax.images.foreign import way_to_convert
+from gdl_jax.inference.workers import in_parallel, workers_for
 
 
 class Paths(NamedTuple):
@@ -41,19 +46,40 @@ def denoise_folder(
     ]
     to_do = [group for group in groups if any(paths.output for paths in group)]
     count = len(failures)
-    for group in tqdm(to_do, unit="file", mininterval=0.5 if sys.stderr.isatty() else 30):
+
+    def attempt(group: list[Paths]) -> str | Exception:
         try:
-            line = process(group)
+            return process(group)
         except (GdlError, OSError, MemoryError) as error:
+            return error
+
+    def outcomes() -> Generator[str | Exception]:
+        for workers, run in groupby(to_do, _workers_for):
+            tasks = [partial(attempt, group) for group in run]
+            yield from in_parallel(tasks, min(workers, len(tasks)))
+
+    bar = tqdm(to_do, unit="file", mininterval=0.5 if sys.stderr.isatty() else 30)
+    with closing(outcomes()) as finished:
+        for group, outcome in zip(bar, finished, strict=True):
+            if isinstance(outcome, str):
+                say(outcome)
+                continue
             file, count = group[0].source, count + len(group)
-            failures.append(str(error) if file.name in str(error) else f"{file}: {error}")
-        else:
-            say(line)
+            failures.append(str(outcome) if file.name in str(outcome) else f"{file}: {outcome}")
     if skipped := sum(paths.output is None for group in groups for paths in group):
         say(f"Skipped {skipped} of {len(files)} files as finished; --overwrite does them again.")
     if failures:
         print(f"gdl: {count} of {len(files)} files failed:", *failures, sep="\n  ", file=sys.stderr)
     return 1 if failures else 0
+
+
+def _workers_for(group: list[Paths]) -> int:
+    """Small files get a core each, and a large one gets them all."""
+    try:
+        pages = open_picture(group[0].source).pages
+    except (GdlError, OSError):  # which its own turn reports
+        return workers_for()
+    return workers_for(len(group) * sum(math.prod(page.shape) for page in pages))
 
 
 def _inputs(folders: Paths) -> list[Path]:

@@ -13,7 +13,7 @@ from gdl_jax.cli.console import say
 from gdl_jax.errors import GdlError
 from gdl_jax.inference.settings import Settings
 
-_PIECES_AT_ONCE = 2  # each already spreads over the cores
+_PIECES_AT_ONCE = 2  # each already spreads over the cores, but for its reading and writing
 
 
 def denoise_zarr(arguments: argparse.Namespace, settings: Settings, dtype: np.dtype | None) -> None:

@@ -67,18 +67,11 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"Saved at step {outcome.step}; run the same command to resume.", file=sys.stderr)
         return 128 + outcome.stopped_by
     print(f"Validation PSNR {outcome.validation_psnr:.2f} dB after {outcome.step} steps.")
-    print(
-        f"The input scores {outcome.input_psnr:.2f} dB, and the starting model {outcome.start_psnr:.2f}."
-    )
-    for name, psnr in (
-        ("its input", outcome.input_psnr),
-        ("the starting model", outcome.start_psnr),
-    ):
-        if outcome.validation_psnr < psnr - 0.005:
-            loss = psnr - outcome.validation_psnr
-            print(
-                f"gdl: training made things worse: the model is {loss:.2f} dB below {name}",
-                file=sys.stderr,
-            )
+    given, start = outcome.input_psnr, outcome.start_psnr
+    print(f"The input scores {given:.2f} dB, and the starting model {start:.2f}.")
+    for name, psnr in (("its input", given), ("the starting model", start)):
+        if (loss := psnr - outcome.validation_psnr) > 0.005:
+            worse = f"the model is {loss:.2f} dB below {name}"
+            print(f"gdl: training made things worse: {worse}", file=sys.stderr)
     print(f"Model: {workdir}/model.npz\nA noisy and a denoised picture: {workdir}/sample.png")
     return 0

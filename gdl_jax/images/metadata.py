@@ -1,5 +1,6 @@
 """The metadata that travels from one format to another."""
 
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,6 +15,7 @@ EXIF_IFD, GPS_IFD, INTEROP_IFD = 34665, 34853, 40965
 # Description, make, model, software, date, artist and copyright: the same in EXIF and TIFF.
 TEXT_TAGS = (270, 271, 272, 305, 306, 315, 33432)
 METRES_PER_INCH = 0.0254
+_PILLOW = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -61,9 +63,16 @@ def metadata_of(picture: Picture) -> Metadata:
 
 
 @contextmanager
+def quietly() -> Iterator[None]:
+    """Without Pillow's warnings, and one thread at a time, since the filters are process-wide."""
+    with _PILLOW, warnings.catch_warnings(action="ignore"):
+        yield
+
+
+@contextmanager
 def forgiving() -> Iterator[None]:
     """Cameras and editors write flawed metadata, which is no reason to refuse their pixels."""
-    with warnings.catch_warnings(action="ignore"), suppress(Exception):
+    with quietly(), suppress(Exception):
         yield
 
 
@@ -94,7 +103,7 @@ def pack_directory(tags: dict[int, Any], header: bytes, offset: int, group: int 
         with forgiving():  # One tag of the wrong type must not cost the others.
             pack({code: value})
             sound[code] = value
-    with warnings.catch_warnings(action="ignore"):
+    with quietly():
         return pack(sound)
 
 

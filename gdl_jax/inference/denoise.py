@@ -11,15 +11,8 @@ from gdl_jax.images.axes import Layout
 from gdl_jax.inference.estimation import find_parts
 from gdl_jax.inference.output import check_dtype, converted
 from gdl_jax.inference.planes import Planes, denoise_planes
-from gdl_jax.inference.settings import (
-    Estimator,
-    ModelLike,
-    Progress,
-    Region,
-    Sigma,
-    make_settings,
-    window_of,
-)
+from gdl_jax.inference.progress import Progress
+from gdl_jax.inference.settings import Estimator, ModelLike, Region, Sigma, make_settings, window_of
 from gdl_jax.noise.model import NoiseModel
 
 _MEASURED_PLANES = 5  # of each channel of a stack, by `estimate_noise`
@@ -64,7 +57,7 @@ def denoise(
         no_data: a value that marks missing pixels.
         region: slices of Y and of X. Only that part is denoised and returned, with the noise of
             the whole plane.
-        progress: called with the share of the work that is done, from 0 to 1.
+        progress: called with the share of the work that is done, from 0 to 1, on any thread.
         cancelled: asked between tiles, such as `threading.Event().is_set`.
 
     Returns:
@@ -87,10 +80,8 @@ def denoise(
         if progress:
             progress(done)
 
-    planes, dtype = (
-        Planes(image, layout, no_data),
-        check_dtype(image.dtype if dtype is None else dtype),
-    )
+    planes = Planes(image, layout, no_data)
+    dtype = check_dtype(image.dtype if dtype is None else dtype)
     if _is_lazy(image):
         from gdl_jax.inference.lazy import lazily
 

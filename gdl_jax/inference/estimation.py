@@ -1,11 +1,10 @@
 """The parts of a plane and the noise of each, as given or as estimated."""
 
-import warnings
 from typing import NamedTuple
 
 import numpy as np
 
-from gdl_jax.errors import GdlError, NoiseWarning, option
+from gdl_jax.errors import GdlError, option, warn_of_noise
 from gdl_jax.inference import parts
 from gdl_jax.inference.settings import Settings
 from gdl_jax.inference.usable import Usable
@@ -17,7 +16,7 @@ from gdl_jax.noise.white import sigma_mad, sigma_pca
 
 
 class Part(NamedTuple):
-    index: tuple[slice, ...]
+    where: tuple[slice, ...]  # in the plane
     usable: Usable
     noise: NoiseModel
 
@@ -75,5 +74,4 @@ def _estimate(sample: Sample, settings: Settings) -> NoiseModel:
 
 
 def warn_unsettled(cause: str) -> None:
-    message = f"{cause}, so it was left as it was; give {option('sigma')}"
-    warnings.warn(message, NoiseWarning, stacklevel=2)
+    warn_of_noise(f"{cause}, so it was left as it was; give {option('sigma')}")

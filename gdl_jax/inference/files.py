@@ -18,7 +18,8 @@ from gdl_jax.images.picture import Page
 from gdl_jax.inference.output import converted
 from gdl_jax.inference.plane import Report
 from gdl_jax.inference.planes import Planes, denoise_planes
-from gdl_jax.inference.settings import Progress, Settings, share_of
+from gdl_jax.inference.progress import Progress, shares
+from gdl_jax.inference.settings import Settings
 from gdl_jax.inference.spool import Spool, spooled
 
 Pages = Callable[[], Iterator[np.ndarray]]
@@ -51,7 +52,7 @@ def denoise_files(
     pages = chain.from_iterable(task.picture.read_pages() for task in tasks)
     folder = next(place for place in (folder, *folder.absolute().parents) if place.exists())
     with ExitStack() as spools:
-        reports, results = [], list[tuple[Spool, int]]()
+        reports, results, step = [], list[tuple[Spool, int]](), shares(progress, len(series))
         for number, (page, count, layout) in enumerate(series):
             spool = spooled(islice(pages, count), page.dtype, layout.shape, folder)
             source = result = spools.enter_context(spool)
@@ -59,11 +60,8 @@ def denoise_files(
                 copies = (converted(source.paged(page.shape)[n], dtype) for n in range(count))
                 result = spools.enter_context(spooled(copies, dtype, layout.shape, folder))
             if page.planes:
-                planes, step = (
-                    Planes(source, layout, first.no_data),
-                    share_of(progress, number, len(series)),
-                )
-                reports += denoise_planes(planes, result, settings, step)
+                planes = Planes(source, layout, first.no_data)
+                reports += denoise_planes(planes, result, settings, step(number))
             results += [(result.paged(page.shape), n) for n in range(count)]
         for number, task in enumerate(tasks):
             own = results[number * len(first.pages) : (number + 1) * len(first.pages)]

@@ -14,7 +14,8 @@ from gdl_jax.inference.grids import stretched
 from gdl_jax.inference.output import converted
 from gdl_jax.inference.plane import with_margin
 from gdl_jax.inference.planes import Planes, denoise_planes
-from gdl_jax.inference.settings import Settings, ignore, sigma_of_part
+from gdl_jax.inference.progress import ignore
+from gdl_jax.inference.settings import Settings, sigma_of_part
 from gdl_jax.inference.stack.survey import Survey, survey
 from gdl_jax.inference.stack.windows import neighbourhood
 from gdl_jax.noise.model import NoiseModel

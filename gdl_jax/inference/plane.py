@@ -10,7 +10,8 @@ from gdl_jax.inference.estimation import Part, find_parts, warn_unsettled
 from gdl_jax.inference.frame import Frame, Levels, Scene
 from gdl_jax.inference.output import write_result
 from gdl_jax.inference.passes import find_residual
-from gdl_jax.inference.settings import Progress, Region, Settings, bundled, ignore, share_of
+from gdl_jax.inference.progress import Progress, ignore, shares
+from gdl_jax.inference.settings import Region, Settings, bundled
 from gdl_jax.inference.tiling import Job
 from gdl_jax.inference.usable import Usable
 from gdl_jax.noise.model import NoiseModel
@@ -58,10 +59,8 @@ def first_pass(
 ) -> Plane:
     """Denoise a region of a plane on its own. Without `noise`, that is estimated."""
     split, found = find_parts(usable, noise, settings)
-    passes = [
-        _pass(part, region, settings, share_of(progress, number, len(found)), exact_size)
-        for number, part in enumerate(found)
-    ]
+    step = shares(progress, len(found))
+    passes = [_pass(part, region, settings, step(n), exact_size) for n, part in enumerate(found)]
     return Plane(split, passes, 0 if usable.missing is None else int(usable.missing.any(-1).sum()))
 
 
@@ -74,7 +73,7 @@ def write_plane(plane: Plane, out: np.ndarray, settings: Settings) -> Report:
         if found:
             removed = found[0].removed(seen.filled, *found[1:])
         kept = seen._replace(outliers=None).excluded if settings.hot_pixels else seen.excluded
-        target = (out if plane.split is parts.GRAY else out[part.index])[window]
+        target = (out if plane.split is parts.GRAY else out[part.where])[window]
         write_result(target, seen.filled, removed, levels, kept, (window[0].start, window[1].start))
         outliers += 0 if part.usable.outliers is None else int(part.usable.outliers.sum())
     noise = NoiseModel.of_channels([one.part.noise for one in plane.passes])
@@ -90,13 +89,11 @@ def with_margin(span: slice, step: int = 1) -> slice:
 def _pass(
     part: Part, region: Region, settings: Settings, progress: Progress, exact_size: bool
 ) -> Pass:
-    noise, step = part.noise, part.index[0].step or 1
+    noise, step = part.noise, part.where[0].step or 1
     window = with_margin(region[0], step), with_margin(region[1], step)
     model = settings.model or bundled(default_model(part, settings.strength))
-    levels, job = (
-        Levels.of(part.usable, model.architecture.channels),
-        Job(model, exact_size, progress),
-    )
+    levels = Levels.of(part.usable, model.architecture.channels)
+    job = Job(model, exact_size, progress)
     if settings.sigma is not None:
         _check_units(noise, levels)
     for _ in range(2):

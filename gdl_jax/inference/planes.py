@@ -1,6 +1,7 @@
 """Every plane of an array or a file, alone or with its neighbours."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Iterable
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -9,16 +10,11 @@ import numpy as np
 
 from gdl_jax.images.axes import Layout
 from gdl_jax.inference.plane import Plane, Report, first_pass, write_plane
-from gdl_jax.inference.settings import (
-    Progress,
-    Region,
-    Settings,
-    noise_of_plane,
-    share_of,
-    window_of,
-)
+from gdl_jax.inference.progress import Progress, shares
+from gdl_jax.inference.settings import Region, Settings, noise_of_plane, window_of
 from gdl_jax.inference.stack.survey import Survey, survey
 from gdl_jax.inference.usable import Usable, find_usable
+from gdl_jax.inference.workers import in_parallel, workers_for
 
 _MANY_PLANES = 32  # which repay compiling for their very size
 
@@ -83,20 +79,28 @@ def denoise_planes(
         noise, exact_size = given or found.noise_of(usable), layout.plane_count >= _MANY_PLANES
         return first_pass(usable, noise, settings, window, step, exact_size)
 
-    reports = []
-    for count, (channel, found, line, numbers) in enumerate(lines):
-        first, step = partial(alone, channel, found, line), share_of(progress, count, len(lines))
-        if found.axis is None:
-            finished, axis = iter([first(0, step)]), ""
-        else:
-            from gdl_jax.inference.stack.line import along_line  # OpenCV is slow to import
+    def finish(plane: Callable[[], Plane], index: Any, axis: int | None) -> Report:
+        target = result[index]
+        report = write_plane(plane(), layout.as_yxs(target)[..., : layout.colours], settings)
+        result[index] = target
+        return report._replace(axis="" if axis is None else layout.axes[axis])
 
-            finished = along_line(first, len(line), numbers, settings.ensemble, step)
-            axis = layout.axes[found.axis]
-        for number, plane in zip(numbers, finished, strict=True):
-            target = result[line[number]]
-            report = write_plane(plane, layout.as_yxs(target)[..., : layout.colours], settings)
-            result[line[number]] = target
-            reports.append(report._replace(axis=axis))
+    def tasks() -> Generator[Callable[[], Report]]:
+        for count, (channel, found, line, numbers) in enumerate(lines):
+            first = partial(alone, channel, found, line)
+            finished: Iterable[Callable[[], Plane]] = [partial(first, 0, step(count))]
+            if found.axis is not None:
+                from gdl_jax.inference.stack.line import along_line  # OpenCV is slow to import
+
+                finished = along_line(
+                    first, len(line), numbers, settings.ensemble, step(count), workers
+                )
+            for number, plane in zip(numbers, finished, strict=True):
+                yield partial(finish, plane, line[number], found.axis)
+
+    step, read = shares(progress, len(lines)), sum(len(line) for _, _, line, _ in lines)
+    workers = min(read, workers_for(layout.length("Y") * layout.length("X")))
+    with closing(tasks()) as each:
+        reports = list(in_parallel(each, workers))
     progress(1.0)
     return reports

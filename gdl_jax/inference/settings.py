@@ -1,7 +1,6 @@
 """The arguments of `denoise`, checked once."""
 
 import os
-from collections.abc import Callable
 from functools import cache
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -130,15 +129,3 @@ def window_of(region: Region | None, height: int, width: int) -> Region:
     raise GdlError(
         f"region must be slices of rows and of columns within {height}×{width}, not {region}"
     )
-
-
-Progress = Callable[[float], None]
-
-
-def ignore(done: float) -> None:
-    """For callers that do not follow progress."""
-
-
-def share_of(progress: Progress, number: int, count: int) -> Progress:
-    """For the number-th of so many equal pieces of work."""
-    return lambda done: progress((number + done) / count)

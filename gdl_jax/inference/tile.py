@@ -13,8 +13,11 @@ from gdl_jax.model.schedule.batch import Batch
 from gdl_jax.model.schedule.unroll import Options, unroll
 from gdl_jax.model.windows import local_mean
 
+_OPTIONS = Options(one_core=True)
 
-@jax.jit
+
+# The other cores have tiles of their own.
+@partial(jax.jit, compiler_options={"xla_cpu_multi_thread_eigen": False})
 def tile_residual(
     filters: Model, tile: Array, sigma: Array, correlation: Array, extent: Array
 ) -> Array:
@@ -34,7 +37,7 @@ def tile_residual(
         support=inside[:: architecture.stride, :: architecture.stride],
     )
     if len(y) == architecture.channels:
-        residual = y - unroll(filters, seen, Options()).picture[:, 0]
+        residual = y - unroll(filters, seen, _OPTIONS).picture[:, 0]
     else:
         residual = y - _by_opponent_channel(filters, seen)
     if architecture.thresholds == "proportional":
@@ -47,7 +50,7 @@ def _by_opponent_channel(filters: Model, seen: Batch) -> Array:
     basis, einsum = colour_basis(len(seen.y)), partial(jnp.einsum, precision="highest")
     correlation = einsum("nijcd,oc,od->oij", seen.correlation, basis, basis)[..., None, None]
     seen = seen._replace(y=einsum("oc,cnhw->nohw", basis, seen.y), correlation=correlation)
-    return einsum("oc,nohw->chw", basis, unroll(filters, seen, Options()).picture)
+    return einsum("oc,nohw->chw", basis, unroll(filters, seen, _OPTIONS).picture)
 
 
 def plausible_share(residual: Array, y: Array, sigma: Array, inside: Array) -> Array:

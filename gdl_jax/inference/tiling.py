@@ -1,6 +1,8 @@
 """A picture of any size as overlapping tiles of a few shapes."""
 
+from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from typing import NamedTuple
 
@@ -8,14 +10,16 @@ import jax
 import numpy as np
 
 from gdl_jax.inference.frame import Scene
-from gdl_jax.inference.settings import Progress
+from gdl_jax.inference.progress import Progress
 from gdl_jax.inference.tile import tile_residual
+from gdl_jax.inference.workers import in_parallel, workers_for
 from gdl_jax.model.architecture import Architecture
 from gdl_jax.model.padding import margin, reflected_indices
 from gdl_jax.model.parameters import Model
 
-SIDES = (*range(64, 768, 64), *range(768, 1537, 128))
-_MOST_CODES = 768  # along a side of a tile
+SIDES = (*range(64, 768, 64), *range(768, 1025, 128))
+_MOST_CODES = 512  # along a side of a tile
+_TILE_COST = 128 * 128  # in pixels: what a tile takes beyond its area
 
 
 class Job(NamedTuple):
@@ -51,28 +55,27 @@ def _round_up(length: float, stride: int) -> int:
     return int(-(-length // stride) * stride)
 
 
-def plan(
+def tilings(
     length: int, architecture: Architecture, exact_size: bool = False
-) -> tuple[int, list[Span]]:
-    """The tile side that covers `length` with the least work, and the tiles."""
+) -> dict[int, list[Span]]:
+    """Along one axis, the tiles that cover `length`, for the least side at each count."""
     overlap, stride = halo(architecture), architecture.stride
     sides = [_round_up(side, stride) for side in SIDES if side <= _MOST_CODES * stride]
     sides[-1] = max(sides[-1], 4 * overlap)
     if exact_size and length < sides[-1]:
-        sides = [length]
-
-    def count(side: int) -> float:
-        if length <= side:
-            return 1
-        return -(-(length - 2 * overlap) // (side - 2 * overlap)) if side >= 4 * overlap else np.inf
-
-    side = min(reversed(sides), key=lambda side: side * count(side))
-    starts = [index * (side - 2 * overlap) for index in range(int(count(side)))]
-    seams = [0, *(start + overlap for start in starts[1:]), length]
-    return side, [
-        Span(slice(start, min(start + side, length)), slice(*seams[index : index + 2]))
-        for index, start in enumerate(starts)
-    ]
+        sides = sorted([*sides, length])
+    found: dict[int, list[Span]] = {}
+    for side in sides:
+        if side < min(length, 4 * overlap):
+            continue
+        starts = [0] if length <= side else range(0, length - 2 * overlap, side - 2 * overlap)
+        if all(len(starts) < len(spans) for spans in found.values()):
+            seams = [0, *(start + overlap for start in starts[1:]), length]
+            found[side] = [
+                Span(slice(start, min(start + side, length)), slice(*seams[index : index + 2]))
+                for index, start in enumerate(starts)
+            ]
+    return found
 
 
 @jax.jit
@@ -90,17 +93,26 @@ def tiled_residual(job: Job, scene: Scene) -> np.ndarray:
     # Padding the indices spares a padded copy of the picture.
     rows, columns = (reflected_indices(side, stride) for side in scene.sigma.shape)
     residual = np.empty((len(rows), len(columns), scene.picture.shape[2]), np.float32)
-    (height, row_spans), (width, column_spans) = (
-        plan(length, filters.architecture, job.exact_size) for length in residual.shape[:2]
-    )
-    tiles = list(product(row_spans, column_spans))
-    for number, (down, across) in enumerate(tiles, 1):
-        read = rows[down.read], columns[across.read]
+    down, across = (tilings(n, filters.architecture, job.exact_size) for n in residual.shape[:2])
+    workers = workers_for()
+
+    def duration(shape: tuple[int, int]) -> int:
+        rounds = -(-len(down[shape[0]]) * len(across[shape[1]]) // workers)
+        return rounds * (shape[0] * shape[1] + _TILE_COST)
+
+    def run(vertical: Span, horizontal: Span) -> None:
+        read = rows[vertical.read], columns[horizontal.read]
         picture, sigma = (_tile(x, *read, height, width) for x in (scene.picture, scene.sigma))
         extent = np.array([len(indices) for indices in read], np.int32)
         found = np.asarray(tile_residual(filters, picture, sigma, scene.correlation, extent))
-        residual[down.kept, across.kept] = found[down.kept_in_tile, across.kept_in_tile]
-        job.progress(number / len(tiles))
+        found = found[vertical.kept_in_tile, horizontal.kept_in_tile]
+        residual[vertical.kept, horizontal.kept] = found
+
+    height, width = min(product(down, across), key=duration)
+    tasks = [partial(run, *spans) for spans in product(down[height], across[width])]
+    with closing(in_parallel(tasks, min(workers, len(tasks)))) as finished:
+        for number, _ in enumerate(finished, 1):
+            job.progress(number / len(tasks))
     (top, bottom), (left, right) = ((m := margin(n, stride), m + n) for n in scene.sigma.shape)
     residual = residual[top:bottom, left:right]
     return residual.swapaxes(0, 1) if transposed else residual

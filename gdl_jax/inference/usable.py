@@ -54,7 +54,7 @@ def find_usable(plane: np.ndarray, declared: np.ndarray | None = None) -> Usable
     extreme = _evident_no_data(fill_in(plane, missing))
     picture = fill_in(plane, _union(missing, extreme))
     lone = None if extreme is None else extreme & (box_sum(extreme.view(np.uint8), 3) <= 2)
-    missing = _union(missing, None if extreme is None else extreme & ~lone)
+    missing = _union(missing, None if extreme is None else extreme ^ lone)
     if (areas := _union(_constant_areas(picture), _quiet_borders(picture))) is not None:
         missing = _union(missing, np.broadcast_to(areas[..., None], plane.shape))
         picture = fill_in(picture, missing)

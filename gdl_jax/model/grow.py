@@ -21,6 +21,8 @@ def obstacle(old: Architecture, new: Architecture) -> str | None:
             fits = set(wanted) <= set(value)
         elif name == "turned":
             fits = value or not wanted
+        elif name == "shrinkage":
+            fits = wanted == value or isinstance(shrinkage_of(new), type(shrinkage_of(old)))
         else:
             fits = wanted >= value if name in _GROWING else wanted == value
         if not fits:
@@ -37,7 +39,8 @@ def grow(trained: Model, fresh: Model) -> Model:
 
     New layers pass their codes through, and new subbands, atoms and context add nothing, until
     training moves them. With a tied α, new layers are further iterations instead. They also
-    update any trained context, which changes the result.
+    update any trained context, which changes the result, as does a shrinkage that subclasses the
+    trained one.
     """
     old, new = trained.architecture, fresh.architecture
     if problem := obstacle(old, new):

@@ -65,7 +65,7 @@ def pick_blocks(picture: np.ndarray, missing: np.ndarray | None, most: int) -> B
     if missing is not None:
         absent = cut(missing, corners)
         share = absent.mean((1, 2, 3))
-        scattered = ~absent.reshape(len(absent), 4, 4, 4, 4, -1).all((2, 4)).any((1, 2, 3))
+        scattered = ~np.any(absent.reshape(len(absent), 4, 4, 4, 4, -1).all((2, 4)), (1, 2, 3))
         usable &= share <= scattered * np.quantile(share, 0.1) + _SPARE_MISSING
     return Blocks(
         pixels[usable].astype(np.float64), corners[usable], cells[usable], (rows, columns)

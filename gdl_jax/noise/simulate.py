@@ -55,8 +55,8 @@ def random_tilt(dice: Dice, size: int, spread: Array | float) -> Array:
 
 def random_streaks(dice: Dice, size: int) -> Array:
     """A (size, size, 1, 1) shaping that correlates along one axis, as a slow amplifier does."""
-    frequency = 2 * np.pi * np.fft.fftfreq(size)
-    frequency = jnp.where(dice.chance(0.5), frequency, frequency[:, None])
+    along = 2 * np.pi * np.fft.fftfreq(size)
+    frequency = jnp.where(dice.chance(0.5), along, along[:, None])
     power = jnp.exp(-((frequency * dice.log_uniform(0.4, 4)) ** 2))
     power = power / power.mean() + dice.log_uniform(0.003, 1)
     return jnp.sqrt(power / power.mean())[..., None, None]
@@ -93,7 +93,7 @@ def stabilised_counts(dice: Dice, photons: Array) -> tuple[Array, Array]:
     below = jnp.matmul(chances, counts[:, None] <= counts, precision="highest")
     drawn = (dice.uniform_field(*photons.shape)[..., None] > below).sum(-1)
     nodes, weights = np.polynomial.hermite_e.hermegauss(5)
-    by_count = (anscombe(counts[:, None] + read * nodes) * weights).sum(1) / weights.sum()
+    by_count = (anscombe(read * nodes + counts[:, None]) * weights).sum(1) / weights.sum()
     mean, few = (chances * by_count).sum(-1), photons < _FEW_PHOTONS
     noise = anscombe(drawn + read * normal) - mean
     return jnp.where(few, mean, anscombe(photons - 1 / 4)), jnp.where(few, noise, normal)

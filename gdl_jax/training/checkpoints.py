@@ -70,7 +70,7 @@ class Checkpoints:
             ) from error
 
     def restore(self, like: Any, say: Callable[[str], None]) -> tuple[Ledger, Any] | None:
-        """The newest sound checkpoint, placed on the devices of `like`, or None if there is none."""
+        """The newest sound checkpoint, on the devices of `like`, or None if there is none."""
         while self._orbax.latest is not None:
             path = self._directory / str(step := self._orbax.latest.step)
             try:

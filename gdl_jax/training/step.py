@@ -99,7 +99,7 @@ def make_step(
 
 
 def make_validation(config: Config, mesh: Mesh) -> Callable[[Model, Pool], tuple[Array, Array]]:
-    """`validate(model, pool)`: one fixed batch's mean squared error after and before, and a picture.
+    """`validate(model, pool)`: a fixed batch's mean squared error after and before, and a picture.
 
     The picture has a row for each of the first samples: noisy, denoised and, where known, clean.
     """

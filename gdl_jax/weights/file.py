@@ -38,7 +38,7 @@ def save(
     arrays = {name: np.asarray(leaf, np.float32) for name, leaf in named_leaves(model).items()}
     _check(model.architecture, arrays)
     with atomic_path(Path(path), overwrite=overwrite) as partial, partial.open("wb") as file:
-        np.savez(file, header=json.dumps(header), **arrays)
+        np.savez(file, header=json.dumps(header), **arrays)  # type: ignore[arg-type]
 
 
 def load(name_or_path: str | os.PathLike[str]) -> Model:

@@ -46,7 +46,8 @@ def on_screen(page, height, width):
     return np.reshape(
         page.evaluate(
             """([h, w]) => { const view = byId("view"), corner = [view.width - w, view.height - h];
-            const pixels = view.getContext("2d").getImageData(...corner.map(n => Math.round(n / 2)), w, h);
+            const [x, y] = corner.map(n => Math.round(n / 2));
+            const pixels = view.getContext("2d").getImageData(x, y, w, h);
             return [...pixels.data].filter((_, i) => i % 4 == 0) }""",
             [height, width],
         ),

@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import jax
 import numpy as np
 import pytest
@@ -155,18 +157,18 @@ def test_tiles_agree_with_the_whole_to_a_quarter_level(monkeypatch, colour):
     ramp = np.add.outer(np.arange(257), np.arange(259))[..., None] / 516 * np.ones(1 + 2 * colour)
     y, model = noisy(ramp, 50 / 255), load("color" if colour else "gray")
     monkeypatch.setattr(tiling, "SIDES", (128,))
-    assert len(tiling.plan(258, model.architecture)[1]) > 1
+    assert min(map(len, tiling.tilings(258, model.architecture).values())) > 1
     assert np.abs(denoise(y, 50 / 255) - apply(model, y, 50 / 255)).max() < 0.25 / 255
 
 
 def test_tiles_cover_any_length_once_on_the_stride():
     architecture = load("gray").architecture
     for length in (*range(2, 3000, 14), 100_000):
-        side, spans = tiling.plan(length, architecture)
-        assert side in tiling.SIDES
-        assert [s.kept.start for s in spans] + [length] == [0] + [s.kept.stop for s in spans]
-        assert all(s.read.start % 2 == 0 and s.read.stop - s.read.start <= side for s in spans)
-        assert side * len(spans) <= max(256, 2 * length)
+        for side, spans in tiling.tilings(length, architecture).items():
+            assert side in tiling.SIDES
+            assert [s.kept.start for s in spans] + [length] == [0] + [s.kept.stop for s in spans]
+            assert all(s.read.start % 2 == 0 and s.read.stop - s.read.start <= side for s in spans)
+            assert side * len(spans) <= max(256, 2 * length)
 
 
 def test_mixed_sizes_share_compiled_code(caplog):
@@ -178,9 +180,9 @@ def test_mixed_sizes_share_compiled_code(caplog):
     assert 1 <= caplog.text.count("Compiling jit(tile_residual)") <= 3
 
 
-def test_many_planes_get_a_shape_of_their_own_and_the_same_result(caplog):
+def test_many_planes_get_a_shape_of_their_own_and_the_same_result(monkeypatch):
     stack = noisy(np.zeros((21, 37, 40)), 1)
-    with jax.log_compiles():
-        result = denoise(stack, 1, axes="YXZ", independent=True)
-    assert "float32[22,38,1]" in caplog.text
+    monkeypatch.setattr(tiling, "tile_residual", watched := Mock(wraps=tile.tile_residual))
+    result = denoise(stack, 1, axes="YXZ", independent=True)
+    assert {call.args[1].shape for call in watched.call_args_list} == {(22, 38, 1)}
     np.testing.assert_allclose(result[..., 7], denoise(stack[..., 7], 1), atol=1e-5)

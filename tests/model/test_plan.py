@@ -21,7 +21,7 @@ def planned(monkeypatch):
     """Run a function under a given plan, with nothing that was traced under another."""
 
     def run(plan, function, *inputs):
-        def fixed(_, y, __):
+        def fixed(_, y, *__):
             return plan._replace(pictures=min(plan.pictures, y.shape[1]))
 
         monkeypatch.setattr(unroll, "make_plan", fixed)

@@ -50,7 +50,9 @@ def test_a_mask_as_an_operator_is_the_mask():
 
 @pytest.mark.parametrize(("platform", "backend"), [("cuda", "gpu"), ("tpu", "tpu")])
 def test_training_and_denoising_lower_for_accelerators(monkeypatch, platform, backend):
-    config = load_config("gray", {"data.train": "builtin", "data.batch": "2", "data.crop": "16"})
+    config = load_config(
+        "gray_real", {"data.train": "builtin", "data.batch": "2", "data.crop": "16"}
+    )
     config = replace(config, model=replace(config.model, layers=2, subbands=12))
     mesh, model = devices.make_mesh(), initialise(config.model)
     state = step.State(model, optimizer.initial_moments(config, model), np.float32(0))

@@ -114,7 +114,7 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(folder, tmp_path, on_one_d
     """
     result = subprocess.run(["unshare", "-rm", "sh", "-c", script], capture_output=True, text=True)
     assert result.returncode == 1, result.stderr
-    assert "no space left" in result.stderr.lower().splitlines()[-1]
+    assert "no space left" in result.stderr.lower().splitlines()[-1], result.stderr
     assert "Traceback" not in result.stderr, result.stderr
     assert np.array_equal(load(after).tau1, load(on_one_device).tau1)
     assert "Resuming from step" in gdl("train", *flags(after, folder))[2]

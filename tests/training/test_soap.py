@@ -18,3 +18,13 @@ def test_soap_evens_out_correlated_gradients_and_adam_does_not():
 
     assert unevenness(scale_by_soap(0.99)) < 1.5
     assert unevenness(optax.scale_by_adam(b2=0.99)) > 10
+
+
+def test_a_step_stays_bounded_when_the_axes_change():
+    """Gradients that start in one corner leave the other axes with no second moment."""
+    gradients = np.zeros((5, 1, 3, 3), np.float32)
+    gradients[2, 0, 0, 0] = 1
+    soap = scale_by_soap(0.99)
+    start = soap.init({"w": gradients[0]})
+    _, steps = jax.lax.scan(lambda state, g: soap.update({"w": g}, state)[::-1], start, gradients)
+    assert np.abs(steps["w"]).max() < 3

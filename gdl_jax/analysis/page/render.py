@@ -38,7 +38,7 @@ def render(
         "steps": plots.plot_step_sizes(model),
     }
     data: dict[str, Any] = {"filters": _rounded(dictionary(model)), "columns": COLUMNS}
-    data["layer"], pictures = architecture.layers, {}
+    data["layer"], pictures = architecture.layers, dict[str, Any]()
     if isinstance(banks := untie(model).synthesis, GaborParams):
         figures["frequencies"] = plots.plot_frequency_plane(model)
         alone = GaborParams(*(np.expand_dims(leaf[-1], 3) for leaf in banks))

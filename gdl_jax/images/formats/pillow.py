@@ -1,7 +1,5 @@
 """What the formats that Pillow decodes have in common."""
 
-import threading
-import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -17,17 +15,17 @@ from gdl_jax.images.metadata import (
     Y_RESOLUTION,
     Metadata,
     dpi_of,
+    quietly,
 )
 from gdl_jax.images.picture import Page
 
 _Opened = TypeVar("_Opened", bound=Image.Image)
-_OPENING = threading.Lock()
 
 
 def open_as(kind: Callable[[Any], _Opened], path: Path | IO[bytes]) -> _Opened:
     """Read a header without Pillow's size limit, which is lower than ours and process-wide."""
     # The warnings are about flawed EXIF, which is copied as it is.
-    with _OPENING, warnings.catch_warnings(action="ignore"):
+    with quietly():
         limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
         try:
             return kind(path)

@@ -9,7 +9,7 @@ from gdl_jax.inference.frame import Scene
 from gdl_jax.inference.grids import stretched
 from gdl_jax.inference.passes import find_residual
 from gdl_jax.inference.plane import Pass
-from gdl_jax.inference.settings import Progress
+from gdl_jax.inference.progress import Progress
 from gdl_jax.inference.stack import align, windows
 from gdl_jax.model.colour import colour_basis
 from gdl_jax.noise.blocks import BLOCK, cut
@@ -66,7 +66,9 @@ def shared(present: View, others: list[View], ensemble: bool, progress: Progress
     job = present.first.job._replace(progress=progress)
     residual = find_residual(job, _what_is_left(scene, change, left), ensemble) - change
     # The two passes err differently, the more so the less was shared.
-    kept = _PILOT_SHARE * (1 - min(1, merged.weights.sum() / len(others))) + _SHARE2 * left.mean() ** 2
+    kept = (
+        _PILOT_SHARE * (1 - min(1, merged.weights.sum() / len(others))) + _SHARE2 * left.mean() ** 2
+    )
     kept = kept + (1 - kept) * _events(differences[:, 1, 0], variance)
     residual += kept[..., None] * (alone - residual)
     return present.first._replace(found=(frame, scene, residual))

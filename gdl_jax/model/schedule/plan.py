@@ -9,6 +9,7 @@ from gdl_jax.model.architecture import Architecture
 from gdl_jax.model.schedule import winograd
 
 _CODES_PER_CORE = 350_000  # which stay in cache with what a layer derives from them
+_CODES_ON_ONE_CORE = 64_000  # in its own cache, since the others fill the shared one
 _MOST_CORES = 16  # bounds the memory of what is taken at a time
 
 
@@ -19,15 +20,18 @@ class Plan(NamedTuple):
     winograd: bool  # whether the banks use that method
 
 
-def make_plan(architecture: Architecture, y: jax.Array, precision: str) -> Plan:
+def make_plan(
+    architecture: Architecture, y: jax.Array, precision: str, one_core: bool = False
+) -> Plan:
     """For pictures (C, N, H, W). An accelerator, or a program for any size, takes them whole."""
     (channels, count, height, width), stride = y.shape, architecture.stride
     rows, columns = height // stride, width // stride
     if jax.default_backend() != "cpu" or jax.export.is_symbolic_dim(y.size) or not count:
         return Plan(count, 1, rows, winograd=False)
-    precise = precision != "bfloat16" and y.dtype.itemsize >= 4
+    precise = precision != "bfloat16" and y.dtype.itemsize >= 4 and not one_core
     minimal = precise and winograd.pays(channels, architecture.size, stride, min(rows, columns))
-    cached_rows = _CODES_PER_CORE * min(cpu_cores(), _MOST_CORES) / architecture.subbands / columns
+    cached = _CODES_ON_ONE_CORE if one_core else _CODES_PER_CORE * min(cpu_cores(), _MOST_CORES)
+    cached_rows = cached / architecture.subbands / columns
     groups = max(1, round(count * min(1, rows / cached_rows)))
     bands, covered = _bands(rows, cached_rows, winograd.BLOCK if minimal else 1)
     return Plan(-(-count // groups), bands, covered, minimal)

@@ -42,12 +42,13 @@ class Options(NamedTuple):
     with_codes: bool = False  # or leave them out of the result, which saves memory
     every_layer: bool = False  # stack all K iterates
     operator: Callable[[Array], Array] | None = None  # on each Bz, where the mask would be
+    one_core: bool = False  # the caller keeps the others busy
 
 
 def unroll(model: Model, batch: Batch, options: Options) -> Iterate:
     """The last picture is x̂."""
     filters, count = generate_filters(model), batch.y.shape[1]
-    plan = make_plan(model.architecture, batch.y, options.precision)
+    plan = make_plan(model.architecture, batch.y, options.precision, options.one_core)
     run = partial(_layers, filters, plan, options)
     if plan.pictures == count:
         return run(batch)

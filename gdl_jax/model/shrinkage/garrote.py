@@ -71,7 +71,7 @@ class Garrote(Gated):
     ) -> dict[str, np.ndarray]:
         """Added subbands move the mean of ℓ, and so change the result for correlated noise."""
         fresh, size = super().grown(old, trained, fresh, added), old.subbands
-        for name in _SPECTRAL:
-            fresh[name][:, :size, :size] = trained[name]
-        fresh["kept"][:, :size] = trained["kept"]
+        for name in _SPECTRAL:  # a plain gate has none of these
+            fresh[name][:, :size, :size] = trained.get(name, 0)
+        fresh["kept"][:, :size] = trained.get("kept", 0)
         return fresh

@@ -1,0 +1,16 @@
+"""The last stage of the bundled `gdl_mog3`. As it stands, it trains that model further."""
+
+from dataclasses import replace
+
+from gdl_jax import Architecture
+from gdl_jax.training.options import load_config
+
+first = load_config("gdl_mog3_seed")
+config = replace(
+    first,
+    model=Architecture(),
+    start_from="gdl_mog3",
+    optimizer=replace(first.optimizer, method="adam", rate=0.02),
+    steps=300,
+    seed=1,
+)
