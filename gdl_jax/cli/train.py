@@ -1,8 +1,12 @@
 """Train a network. Running the same command again resumes it."""
 
 import argparse
+import gc
 import logging
 import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from gdl_jax.errors import GdlError
@@ -36,6 +40,22 @@ def config_overrides(words: list[str]) -> dict[str, str]:
     return overrides
 
 
+@contextmanager
+def _failing_in_one_line() -> Iterator[None]:
+    """Orbax logs each failure that it also raises, and its abandoned writes complain when freed."""
+    for name in ("absl", "asyncio"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    warnings.filterwarnings("ignore", "coroutine .* was never awaited")
+    hook, sys.unraisablehook = sys.unraisablehook, lambda _: None
+    try:
+        yield
+    except (GdlError, OSError):
+        gc.freeze()
+        raise
+    finally:
+        sys.unraisablehook = hook
+
+
 def run(arguments: argparse.Namespace) -> int:
     from gdl_jax.training import devices, options
 
@@ -58,11 +78,9 @@ def run(arguments: argparse.Namespace) -> int:
 
     from gdl_jax.training.loop import train
 
-    # Orbax logs a traceback for each failure that it also raises, and ours is one line.
-    for name in ("absl", "asyncio"):
-        logging.getLogger(name).setLevel(logging.CRITICAL)
     workdir = (arguments.workdir or f"runs/{Path(chosen).stem}").rstrip("/")
-    outcome = train(config, workdir)
+    with _failing_in_one_line():
+        outcome = train(config, workdir)
     if outcome.stopped_by:
         print(f"Saved at step {outcome.step}; run the same command to resume.", file=sys.stderr)
         return 128 + outcome.stopped_by

@@ -35,13 +35,17 @@ class Levels(NamedTuple):
     white: float  # the level that the network sees as 1
 
     @classmethod
-    def of(cls, usable: Usable, model_channels: int) -> "Levels":
+    def of(
+        cls, usable: Usable, model_channels: int, given_mean: np.ndarray | None = None
+    ) -> "Levels":
         found = []
         for c, channel in enumerate(np.moveaxis(usable.filled, -1, 0)):
             present = None if usable.missing is None else channel[~usable.missing[..., c]]
             present = channel if present is None or not present.size else present
             found.append((present.min(), present.max(), present.mean(dtype=float)))
         low, high, mean = map(np.array, zip(*found, strict=True))
+        if given_mean is not None:
+            mean[:] = given_mean.clip(low, high)
         if model_channels > 1:  # it was trained with one mean for all
             mean[:] = mean.mean()
         return cls(low, high, mean, white_level(np.r_[low, high].astype(usable.original.dtype)))

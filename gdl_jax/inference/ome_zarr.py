@@ -43,12 +43,8 @@ def denoise_store(
     if output.is_relative_to(source) or source.is_relative_to(output):
         raise GdlError(f"{output} and {source} must be separate stores")
     if output.exists() and not (overwrite and is_store(output)):
-        way = (
-            f"pass {option('overwrite', True)} to replace it"
-            if is_store(output)
-            else "it is no store"
-        )
-        raise GdlError(f"{output} exists; {way}")
+        way = f"pass {option('overwrite', True)} to replace it"
+        raise GdlError(f"{output} exists; {way if is_store(output) else 'it is no store'}")
     with reading(source):
         root = zarr.open_group(source, mode="r", use_consolidated=False)
         nodes = {"": root, **dict(sorted(root.members(max_depth=None)))}
@@ -60,9 +56,8 @@ def denoise_store(
     try:
         with filelock.FileLock(work / "lock", timeout=0):
             _claim(work, source, options)
-            _copy_all_but(
-                nodes, {p for _, levels in pyramids for p in levels}, source, work / "store"
-            )
+            rewritten = {path for _, levels in pyramids for path in levels}
+            _copy_all_but(nodes, rewritten, source, work / "store")
             found = [_write_pyramid(nodes, *pyramid, work, options, run) for pyramid in pyramids]
             for path, node in nodes.items():
                 if isinstance(node, zarr.Group):
@@ -133,10 +128,8 @@ def _write_pyramid(
         grid = grid_of(target.shape, target.chunks if number else pieces.shape)
         notes = (work / "done" / f"{path.replace('/', '-')}-{n}" for n in range(grid.size))
         write = dask.delayed(partial(_write_piece, make, target))
-        run(
-            path,
-            [write(*task) for task in zip(grid.flat, notes, strict=True) if not task[1].exists()],
-        )
+        tasks = zip(grid.flat, notes, strict=True)
+        run(path, [write(piece, note) for piece, note in tasks if not note.exists()])
         finer = target
     return pieces
 

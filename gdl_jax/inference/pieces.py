@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from gdl_jax.images.axes import Layout
+from gdl_jax.inference.frame import Levels
 from gdl_jax.inference.grids import stretched
 from gdl_jax.inference.output import converted
 from gdl_jax.inference.plane import with_margin
@@ -59,17 +60,19 @@ class Pieces:
     no_data: float | None
     dtype: np.dtype
     surveys: list[Survey]
+    means: list[np.ndarray]  # of each channel's middle plane
 
     @classmethod
     def of(cls, planes: Planes, settings: Settings, dtype: np.dtype) -> "Pieces":
-        layout, thinned = (
-            planes.layout,
-            replace(planes, source=_Thinned(planes.source, planes.layout)),
-        )
+        layout, means = planes.layout, []
+        thinned = replace(planes, source=_Thinned(planes.source, layout))
         surveys = thinned.surveys(settings)
         if not layout.stack_axes:
             surveys = [survey(thinned.usable, layout, c, settings) for c in range(layout.channels)]
-        return cls(layout, settings, planes.no_data, dtype, surveys)
+        for channel in range(layout.channels):
+            indices = [index for (index,) in layout.lines(channel, None)]
+            means.append(Levels.of(thinned.usable(indices[len(indices) // 2]), 1).mean)
+        return cls(layout, settings, planes.no_data, dtype, surveys, means)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -108,6 +111,8 @@ class Pieces:
         )
         sigma = sigma_of_part(self.settings.sigma, self.layout, self._channel(piece), needed)
         settings = self.settings._replace(sigma=self._cropped(sigma, needed))
+        if any(layout.length(a) < self.layout.length(a) for a in "YX"):  # or seams would show
+            settings = settings._replace(mean=self.means[self._channel(piece)])
         surveys = [found._replace(noise=self._cropped(found.noise, needed))]
 
         def wanted(index: tuple[Any, ...]) -> bool:

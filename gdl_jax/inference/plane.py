@@ -92,7 +92,8 @@ def _pass(
     noise, step = part.noise, part.where[0].step or 1
     window = with_margin(region[0], step), with_margin(region[1], step)
     model = settings.model or bundled(default_model(part, settings.strength))
-    levels = Levels.of(part.usable, model.architecture.channels)
+    mean = None if settings.mean is None else settings.mean[part.where[2]]
+    levels = Levels.of(part.usable, model.architecture.channels, mean)
     job = Job(model, exact_size, progress)
     if settings.sigma is not None:
         _check_units(noise, levels)

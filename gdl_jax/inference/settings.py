@@ -26,6 +26,7 @@ class Settings(NamedTuple):
     ensemble: bool = False
     hot_pixels: bool = False
     independent: bool = False
+    mean: np.ndarray | None = None  # of each colour of a plane, where only a piece of it is read
 
     @property
     def removes_nothing(self) -> bool:
@@ -56,13 +57,8 @@ def make_settings(
 def check_amount(name: str, value: Any) -> np.ndarray:
     amount = np.asarray(value)
     if amount.dtype.kind not in "iuf" or not ((amount >= 0) & (amount < np.inf)).all():
-        shown = (
-            repr(value)
-            if isinstance(value, str)
-            else amount.min()
-            if amount.dtype.kind in "iuf"
-            else type(value).__name__
-        )
+        kind = repr(value) if isinstance(value, str) else type(value).__name__
+        shown = amount.min() if amount.dtype.kind in "iuf" else kind
         raise GdlError(f"{name} must be a finite number that is not negative, not {shown}")
     return amount
 

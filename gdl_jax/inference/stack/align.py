@@ -5,8 +5,7 @@ from functools import partial
 import cv2
 import numpy as np
 
-_LEAST_GAIN = 0.05  # in σ². On still or faint content the flow would otherwise align the noise.
-_FINEST, _STRIDE, _VAR = 1, 4, 5
+_LEAST_GAIN = 0.03  # in σ². On still or faint content the flow would otherwise align the noise.
 _WINDOW = 15
 _SMALLEST_SIDE = 32  # for OpenCV's pyramid
 
@@ -44,7 +43,5 @@ def _flow(present: np.ndarray, other: np.ndarray) -> np.ndarray:
     scale = np.float32(255) / (high - low or 1)
     levels = [((x - low) * scale).clip(0, 255).astype(np.uint8) for x in (present, other)]
     search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
-    search.setFinestScale(_FINEST)
-    search.setPatchStride(_STRIDE)
-    search.setVariationalRefinementIterations(_VAR)
+    search.setFinestScale(1)
     return search.calc(*levels, None)  # type: ignore[call-overload]

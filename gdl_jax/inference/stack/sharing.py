@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from gdl_jax.inference.frame import Scene
-from gdl_jax.inference.grids import stretched
+from gdl_jax.inference.grids import cell_sums, from_cells, stretched
 from gdl_jax.inference.passes import find_residual
 from gdl_jax.inference.plane import Pass
 from gdl_jax.inference.progress import Progress
@@ -17,10 +17,12 @@ from gdl_jax.noise.spectrum import correlation_of
 
 _LEAST_SHARED = 0.05  # of the noise's power, which repays a second pass
 _TEXTURE_CORRELATION = 0.2  # between two residuals, from the detail that both lose
-_PILOT_SHARE = 0.3
-_SHARE2 = 0.0
-_SHADING_WIDTHS, _LOC, _CH = (6,), 10, 1.0
-_EVENT = (4.0, 9.0)
+_CAUTION = (0.8, 5.0)  # where the pilots differ by their own errors, and where the scene does
+_REAL = (0.4, 1.2)  # the share of the pilots' difference that the noisy planes bear out
+_APART = (0.5, 2.5)  # the nearest neighbour's real difference, over the noise's
+_MOST_ALONE = 0.6
+_EVENT = (4.0, 9.0)  # a squared difference from all the neighbours, over the usual one
+_CELL, _CELLS = 4, 13  # pixels in a side of a coarse cell; hops in a side of their neighbourhood
 
 
 class View(NamedTuple):
@@ -54,10 +56,10 @@ def shared(present: View, others: list[View], ensemble: bool, progress: Progress
     variance = np.square(scene.sigma * np.float32(present.first.part.noise.sigma / frame.sigma))
     differences = np.stack([align.differences(present.planes, o.planes, variance) for o in others])
     power = _power(scene, frame.scales)
-    for difference in differences:
-        _remove_shading(difference, power[:, 0, 0] * variance.mean())
-    louder = np.array([other.variance / present.variance for other in others])
-    merged = windows.merge(differences, power, variance, louder)
+    louder = np.array([other.variance / present.variance for other in others], np.float32)
+    real, seen = _coarse_differences(differences[:, :, 0], power[0], variance, louder)
+    caution = _CAUTION[0] * (_CAUTION[1] / _CAUTION[0]) ** _ramp(real / (seen + 1e-30), _REAL)
+    merged = windows.merge(differences, power, variance, louder, caution)
     common = _common_noise([present, *others], np.r_[1, merged.weights])
     left = common + (1 - common) * merged.left
     if left.mean() > 1 - _LEAST_SHARED:
@@ -65,22 +67,34 @@ def shared(present: View, others: list[View], ensemble: bool, progress: Progress
     change = np.einsum("co,ohw->hwc", np.linalg.inv(basis), merged.change)
     job = present.first.job._replace(progress=progress)
     residual = find_residual(job, _what_is_left(scene, change, left), ensemble) - change
-    # The two passes err differently, the more so the less was shared.
-    kept = (
-        _PILOT_SHARE * (1 - min(1, merged.weights.sum() / len(others))) + _SHARE2 * left.mean() ** 2
-    )
-    kept = kept + (1 - kept) * _events(differences[:, 1, 0], variance)
+    # Where even the nearest neighbour is far, the passes are as good, and err differently.
+    kept = from_cells(_MOST_ALONE * _ramp(real.min(0), _APART), windows.HOP, variance.shape)
+    kept += (1 - kept) * _events(differences[:, 1, 0], variance)
     residual += kept[..., None] * (alone - residual)
     return present.first._replace(found=(frame, scene, residual))
 
 
-def _remove_shading(difference: np.ndarray, power: np.ndarray) -> None:
-    """Take from a neighbour the differences in shading that are too wide for a window to see."""
-    for width in _SHADING_WIDTHS:
-        for c, chance in enumerate(power / (2 * np.pi * width**2)):
-            shading = cv2.GaussianBlur(difference[1, c], (0, 0), width)
-            energy = cv2.blur(shading**2, (_LOC * width + 1,) * 2)
-            difference[:, c] -= shading * np.maximum(0, 1 - _CH * chance / (energy + 1e-30))
+def _ramp(values: np.ndarray, ends: tuple[float, float]) -> np.ndarray:
+    return ((values - ends[0]) / (ends[1] - ends[0])).clip(0, 1)
+
+
+def _coarse_differences(
+    differences: np.ndarray, power: np.ndarray, variance: np.ndarray, louder: np.ndarray
+) -> np.ndarray:
+    """Around each hop, the energy of each neighbour's coarse difference, over that of its noise.
+
+    The result is (2, N, H/8, W/8): of the noisy planes, less their noise's, and of the pilots.
+    """
+
+    def around(cells: np.ndarray) -> np.ndarray:
+        return cv2.blur(cell_sums(cells, windows.HOP // _CELL), (_CELLS, _CELLS))
+
+    passed = np.square(windows.ANALYSIS[:, windows.HOP - _CELL // 2 :][:, :_CELL].sum(1))
+    white = np.square(windows.ANALYSIS).sum(1)
+    chance = around(cell_sums(variance, _CELL)) * (passed @ power @ passed) / (passed @ white) ** 2
+    energies = np.array([[around(cell_sums(x, _CELL) ** 2) for x in pair] for pair in differences])
+    noisy, pilot = energies.swapaxes(0, 1) / (chance * (1 + louder[:, None, None]) + 1e-30)
+    return np.stack([noisy - 1, pilot])
 
 
 def _power(scene: Scene, scales: np.ndarray) -> np.ndarray:
@@ -131,5 +145,4 @@ def _events(differences: np.ndarray, variance: np.ndarray) -> np.ndarray:
     apart = np.square(differences.mean(0))
     usual = cv2.blur(differences.var(0), (5, 5)) + cv2.blur(apart, (41, 41)) + 0.01 * variance
     contrast = cv2.blur(apart, (3, 3)) / (usual + 1e-30)
-    found = ((contrast - _EVENT[0]) / (_EVENT[1] - _EVENT[0])).clip(0, 1)
-    return cv2.blur(cv2.dilate(found, np.ones((5, 5), np.uint8)), (3, 3))
+    return cv2.blur(cv2.dilate(_ramp(contrast, _EVENT), np.ones((5, 5), np.uint8)), (3, 3))

@@ -15,7 +15,7 @@ from jax import Array, lax
 SIDE, HOP = 16, 8
 MOST_NEIGHBOURS = 8
 _TILE = 128
-_PILOT_WEIGHT, _NOISY_WEIGHT, _NOISY_ALLOWANCE = 3.0, 1.0, 1.25
+_NOISY_WEIGHT, _NOISY_ALLOWANCE = 1.5, 1.25
 
 _index = np.arange(SIDE)
 _TAPER = np.sin(np.pi * (_index + 0.5) / SIDE)  # its squares sum to 1 across windows
@@ -44,7 +44,11 @@ class Merged(NamedTuple):
 
 
 def merge(
-    differences: np.ndarray, power: np.ndarray, variance: np.ndarray, louder: np.ndarray
+    differences: np.ndarray,
+    power: np.ndarray,
+    variance: np.ndarray,
+    louder: np.ndarray,
+    caution: np.ndarray,
 ) -> Merged:
     """Window (i, j) is centred on the corner of pixel (8i, 8j).
 
@@ -53,6 +57,7 @@ def merge(
         power: (C, 16, 16) of the present plane's noise in each coefficient, at a variance of 1.
         variance: (H, W) of that noise.
         louder: (N,) each neighbour's variance over it.
+        caution: (N, H/8, W/8) how much a difference between pilots counts against a neighbour.
     """
     count, _, channels, height, width = differences.shape
     rows, columns = (-(-side // HOP) + 1 for side in (height, width))
@@ -60,6 +65,8 @@ def merge(
     margins = [(HOP, len(t) * _TILE - side) for t, side in zip(tiles, (height, width), strict=True)]
     differences = np.pad(differences, [(0, 0)] * 3 + margins, "symmetric")
     variance = np.pad(variance, margins, "edge")[HOP::HOP, HOP::HOP]
+    spare = np.subtract((MOST_NEIGHBOURS, *variance.shape), caution.shape)
+    caution = np.pad(caution, np.c_[[0, 0, 0], spare], "edge")
     louder = np.resize(np.float32(louder), MOST_NEIGHBOURS)
     change, left = np.zeros_like(differences[0, 0]), np.zeros((*variance.shape, SIDE, SIDE), "f4")
     weights, step = np.zeros((*variance.shape, MOST_NEIGHBOURS), "f4"), _TILE // HOP
@@ -68,7 +75,8 @@ def merge(
         cells = np.s_[top // HOP : top // HOP + step, first // HOP : first // HOP + step]
         tile = np.zeros((MOST_NEIGHBOURS, 2, channels, _TILE + HOP, _TILE + HOP), np.float32)
         tile[:count] = differences[pixels]
-        part, left[cells], weights[cells] = _merge_tile(tile, power, variance[cells], louder, count)
+        maps = variance[cells], caution[:, *cells]
+        part, left[cells], weights[cells] = _merge_tile(tile, power, *maps, louder, count)
         change[pixels] += part
     return Merged(
         change[:, HOP : HOP + height, HOP : HOP + width],
@@ -79,7 +87,7 @@ def merge(
 
 @jax.jit
 def _merge_tile(
-    differences: Array, power: Array, variance: Array, louder: Array, count: Array
+    differences: Array, power: Array, variance: Array, caution: Array, louder: Array, count: Array
 ) -> tuple[Array, Array, Array]:
     scale = 1 / (power[..., None] * variance.ravel() + 1e-30)
 
@@ -89,7 +97,7 @@ def _merge_tile(
         mismatch = _both_axes(_NARROW, (pilot**2 * scale).sum(0))
         expected = _NOISY_ALLOWANCE * (1 + louder[number])
         excess = jax.nn.relu(_both_axes(_WIDE, (noisy**2 * scale).mean(0)) - expected)
-        weight = 1 / (louder[number] + _PILOT_WEIGHT * mismatch + _NOISY_WEIGHT * excess)
+        weight = 1 / (louder[number] + caution[number].ravel() * mismatch + _NOISY_WEIGHT * excess)
         squares += weight**2 * louder[number]
         return (
             change + weight * noisy,
