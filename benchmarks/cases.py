@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -47,7 +48,7 @@ def inference(
     apply = partial(gdl_jax.apply, precision=options.precision, scan=options.scan)
     run = jax.jit(jax.grad(lambda *inputs: (apply(*inputs) ** 2).mean()) if grad else apply)
     inputs = jax.device_put((model, y, 0.1, mask))
-    return seconds(lambda: jax.block_until_ready(run(*inputs)), 5)
+    return seconds(lambda: jax.block_until_ready(run(*inputs)), 2)
 
 
 def training(overrides: dict[str, str], name: str = "gdl_mog3") -> float:
@@ -55,7 +56,7 @@ def training(overrides: dict[str, str], name: str = "gdl_mog3") -> float:
     from gdl_jax.cli import main
 
     every = 100 if shutil.which("nvidia-smi") else 1
-    options = {"data.train": "builtin", "steps": 5 * every, "log_every": every} | overrides
+    options = {"data.train": "builtin", "steps": 4 * every, "log_every": every} | overrides
     with tempfile.TemporaryDirectory() as workdir:
         flags = [f"--config.{option}={value}" for option, value in options.items()]
         main(["train", f"--config={name}", f"--workdir={workdir}", *flags])
@@ -63,10 +64,37 @@ def training(overrides: dict[str, str], name: str = "gdl_mog3") -> float:
         return median(np.diff([line["seconds"] for line in lines if "loss" in line])) / every
 
 
-def denoise(shape: Shape, sigma: float | None) -> float:
+def denoise(shape: Shape, sigma: float | None = None, independent: bool = False) -> float:
     import gdl_jax
 
-    return seconds(partial(gdl_jax.denoise, noisy_picture(*shape), sigma), 3)
+    picture = noisy_picture(*shape)
+    return seconds(partial(gdl_jax.denoise, picture, sigma, independent=independent), 1)
+
+
+def lazy(shape: Shape) -> float:
+    import dask.array as da
+
+    import gdl_jax
+
+    stack = da.from_array(noisy_picture(*shape), (1, -1, -1))
+    return seconds(lambda: da.compute(gdl_jax.denoise(stack)), 1)
+
+
+def preview(shape: Shape) -> float:
+    """What the napari panel runs when its strength moves."""
+    from gdl_jax.images.axes import Layout
+    from gdl_jax.inference.pieces import Pieces
+    from gdl_jax.inference.planes import Planes
+    from gdl_jax.inference.settings import Settings
+
+    picture, strengths = noisy_picture(*shape), np.random.default_rng(0)
+    pieces = Pieces.of(Planes(picture, Layout.of(shape, None)), Settings(), picture.dtype)
+
+    def moved() -> None:
+        settings = Settings(strength=strengths.uniform(0.7, 1.3))
+        replace(pieces, settings=settings).denoise(picture, pieces.grid().item())
+
+    return seconds(moved, 3)
 
 
 def estimate(shape: Shape) -> float:
@@ -75,18 +103,24 @@ def estimate(shape: Shape) -> float:
     return seconds(partial(gdl_jax.estimate_noise, np.atleast_3d(noisy_picture(*shape))), 3)
 
 
-def command(shapes: list[Shape]) -> float:
-    """`gdl denoise` on a folder, as a whole process, the second time. Three axes are a stack."""
+def command(shapes: list[Shape], words: str = "denoise in -o out") -> float:
+    """`gdl` as a whole process, the second time, on in/0.tif and so on. Three axes are a stack."""
     import tifffile
 
-    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as output:
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "in").mkdir()
         for number, shape in enumerate(shapes):
             levels = (20_000 * (noisy_picture(*shape) + 1)).astype(np.uint16)
-            tifffile.imwrite(Path(folder, f"{number}.tif"), levels)
-        gdl = Path(sys.executable).with_name("gdl")
-        words = [str(gdl), "denoise", folder, "-o", output, "--overwrite"]
-        run = partial(subprocess.run, words, check=True, capture_output=True)
-        return seconds(run, 3)
+            tifffile.imwrite(Path(folder, f"in/{number}.tif"), levels)
+        if "in.zarr" in words:
+            import ngff_zarr
+
+            image = ngff_zarr.to_multiscales(ngff_zarr.to_ngff_image(levels), [])
+            ngff_zarr.to_ngff_zarr(Path(folder, "in.zarr"), image)
+        gdl = [str(Path(sys.executable).with_name("gdl")), *words.split(), "--overwrite"]
+        run = partial(subprocess.run, gdl, cwd=folder, check=True, capture_output=True)
+        run()  # which fills the cache of compiled code
+        return median(repeat(run, number=1, repeat=3 if len(shapes) == 1 else 1))
 
 
 def gabor_parameters(count: int) -> np.ndarray:

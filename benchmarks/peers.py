@@ -1,4 +1,4 @@
-"""What each case is timed beside. bm3d is for benchmarks only: its licence is non-commercial."""
+"""What each case is timed beside. bm3d and bm4d are non-commercial, so for benchmarks only."""
 
 import subprocess
 import sys
@@ -34,7 +34,7 @@ def torch_network(overrides: dict[str, str], training: bool, size: Shape = PICTU
             optimizer.step()
         return loss.item()
 
-    return seconds(run, 20 if device == "cuda" else 2)
+    return seconds(run, 20 if device == "cuda" else 1)
 
 
 def dncnn(shape: Shape) -> float:
@@ -44,7 +44,7 @@ def dncnn(shape: Shape) -> float:
 
     network, picture = torch_baseline.dncnn(), torch.from_numpy(noisy_picture(*shape))[None, None]
     with torch.inference_mode():
-        return seconds(lambda: network(picture.to(memory_format=torch.channels_last)), 2)
+        return seconds(lambda: network(picture.to(memory_format=torch.channels_last)), 1)
 
 
 def bm3d(shape: Shape) -> float:
@@ -53,6 +53,13 @@ def bm3d(shape: Shape) -> float:
 
     method = package.bm3d if len(shape) == 2 else package.bm3d_rgb
     return seconds(partial(method, noisy_picture(*shape), 0.1), 1)
+
+
+def bm4d(shape: Shape) -> float:
+    """Given the true σ."""
+    import bm4d as package
+
+    return seconds(partial(package.bm4d, noisy_picture(*shape), 0.1), 1)
 
 
 def import_jax() -> float:

@@ -1,13 +1,13 @@
 """Time everything that a user calls, beside its peer, and print a Markdown table.
 
-python -m benchmarks.speed [--only PART ...] [--loop]
+python -m benchmarks.speed [--only PART ...] [--rounds N] [--loop]
 """
 
 import argparse
 import math
 import platform
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import partial
 from importlib.metadata import version
 from typing import NamedTuple
 
@@ -15,11 +15,14 @@ import numpy as np
 
 from benchmarks import cases, peers
 from benchmarks.cases import PICTURE, Shape
-from benchmarks.timing import Case, measure
+from benchmarks.timing import Case, interleaved, measure, on_one_core
+from gdl_jax import load
 from gdl_jax.cores import cpu_cores
 from gdl_jax.model.parameters import count_flops
 
 _PRODUCT_SIDE = 2048
+_STACK = (24, 210, 280)
+_FILES: list[Shape] = list(map(tuple, np.random.default_rng(0).integers(40, 260, (200, 2))))
 
 
 class Row(NamedTuple):
@@ -35,7 +38,7 @@ def _flops(config: str, size: Shape) -> int:
 
 
 def _bundled_flops(name: str, size: Shape) -> int:
-    return _flops(f"{name}_continued", size)  # the config that trains it further
+    return count_flops(load(name).architecture, *size[:2])
 
 
 def _step_flops(config: str) -> int:
@@ -85,14 +88,42 @@ def command() -> Iterator[Row]:
 
 
 def files() -> Iterator[Row]:
-    mixed: list[Shape] = list(map(tuple, np.random.default_rng(0).integers(40, 260, (200, 2))))
     stack: list[Shape] = [(500, 70, 90)]
-    for name, shapes in (("200 files, sides 40 to 260", mixed), ("500 planes of 90×70", stack)):
+    for name, shapes in (
+        ("200 files, sides 40 to 260", _FILES),
+        ("500 planes of 90×70, each alone", stack),
+    ):
         square = (math.isqrt(sum(map(math.prod, shapes))),) * 2
-        ours, peer = partial(cases.command, shapes), partial(cases.command, [square])
+        ours = partial(cases.command, shapes, "denoise in -o out --independent")
+        peer = partial(cases.command, [square])
         yield Row(
             f"`gdl denoise`, {name}", ours, _bundled_flops("gray", square), "One picture", peer
         )
+
+
+def stacks() -> Iterator[Row]:
+    name, ours = f"{_STACK[0]} planes of {_sides(_STACK[1:])}", partial(cases.denoise, _STACK)
+    yield Row(f"Blind `denoise`, {name}", ours, 0, "bm4d", partial(peers.bm4d, _STACK))
+    yield Row("… the same", ours, 0, "Plane by plane", partial(ours, independent=True))
+    yield Row("… as a Dask array", partial(cases.lazy, _STACK), 0, "NumPy", ours)
+    store = partial(cases.command, [_STACK], "denoise in.zarr -o out.zarr")
+    yield Row("… by `gdl denoise`, as OME-Zarr", store, 0, "TIFF", partial(cases.command, [_STACK]))
+
+
+def cores() -> Iterator[Row]:
+    for name, case in (
+        ("Blind `denoise`, 1900×1700", partial(cases.denoise, (1700, 1900))),
+        ("Blind `denoise`, that stack", partial(cases.denoise, _STACK)),
+        ("`gdl denoise`, those 200 files", partial(cases.command, _FILES)),
+    ):
+        yield Row(name, case, 0, "One core", partial(on_one_core, case))
+
+
+def looking() -> Iterator[Row]:
+    ours, peer = partial(cases.preview, (512, 512)), partial(cases.denoise, (512, 512), 0.1)
+    yield Row("napari preview, 512×512", ours, 0, "`denoise`, σ given", peer)
+    page = partial(cases.command, [(512, 512)], "inspect --image in/0.tif -o page.html")
+    yield Row("`gdl inspect --image`, 512×512", page)
 
 
 def variants() -> Iterator[Row]:
@@ -120,10 +151,14 @@ def main() -> None:
         "training": partial(training, forms),
         "denoise": denoise,
         "large": partial(denoise, ((4000, 6000),)),
-        **{part.__name__: part for part in (blind, command, files, variants, bank)},
+        **{
+            part.__name__: part
+            for part in (blind, command, files, stacks, cores, looking, variants, bank)
+        },
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--rounds", type=int, default=3, help="of each row and its peer in turn")
     parser.add_argument("--loop", action="store_true", help="also time the Python loop of layers")
     arguments = parser.parse_args()
     if arguments.loop:
@@ -136,14 +171,13 @@ def main() -> None:
         + "|---" * 7
         + "|"
     )
-    measure_once = cache(measure)
     for part in arguments.only:
         for row in parts[part]():
-            taken, memory = measure(row.ours)
+            both = [row.ours, row.peer] if row.peer else [row.ours]
+            (taken, memory), *others = interleaved(both, arguments.rounds)
             share = f"{row.flops / taken / rate:.0%}" if row.flops else ""
             beside = ["", ""]
-            if row.peer:
-                theirs = measure_once(row.peer)[0]
+            for theirs, _ in others:
                 beside = [f"{theirs:.3g}", f"{theirs / taken:.3g}x"]
             cells = [row.name, f"{taken:.3g}", f"{memory:.1f}", share, row.peer_name, *beside]
             print(f"| {' | '.join(cells)} |", flush=True)

@@ -2,6 +2,7 @@
 
 import io
 import multiprocessing
+import os
 import resource
 import sys
 import time
@@ -15,8 +16,9 @@ import numpy as np
 
 ROOT = Path(__file__).parent.parent
 Case = Callable[[], float]  # gives its own seconds
-_LONG_SECONDS = 30
-_LEAST_SECONDS = 3  # a few quick calls would give a noisy median
+_LONG_SECONDS = 10
+_LEAST_SECONDS = 1  # a few quick calls would give a noisy median
+_ROW_SECONDS = 45
 
 
 def seconds(function: Callable[[], Any], repeats: int) -> float:
@@ -43,6 +45,21 @@ def measure(case: Case) -> tuple[float, float]:
     """A case's seconds and peak gigabytes of host memory."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         return process.submit(_with_peak_memory, case).result()
+
+
+def interleaved(cases: list[Case], rounds: int) -> np.ndarray:
+    """Each case's median seconds and gigabytes. They take turns, so a slow spell hits them all."""
+    start, results = time.monotonic(), list[list[tuple[float, float]]]()
+    while len(results) < rounds and (
+        len(results) % 2 == 0 or time.monotonic() - start < _ROW_SECONDS
+    ):
+        results.append([measure(case) for case in cases])
+    return np.median(results, axis=0)
+
+
+def on_one_core(case: Case) -> float:
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    return case()
 
 
 def noisy_picture(*shape: int) -> np.ndarray:

@@ -108,11 +108,9 @@ class DenoiseWidget(qt.QWidget):
         self,
         work: Callable[[], Any],
         then: Callable[[Any], None],
-        last: Callable[[], None] | None = None,
+        last: Callable[[], None] = lambda: None,
     ) -> None:
-        connections = {"returned": then, "errored": self._failed} | (
-            {"finished": last} if last else {}
-        )
+        connections = {"returned": then, "errored": self._failed, "finished": last}
         create_worker(lambda: work(), _connect=connections, _ignore_errors=True)
 
     def _failed(self, error: Exception) -> None:
@@ -173,10 +171,8 @@ class DenoiseWidget(qt.QWidget):
                 return
             if PREVIEW not in self.viewer.layers:
                 self.viewer.add_image(result, name=PREVIEW, **_like(layer))
-            shown, corner = (
-                self.viewer.layers[PREVIEW],
-                [span.start for span in piece[: layer.ndim]],
-            )
+            shown = self.viewer.layers[PREVIEW]
+            corner = [span.start for span in piece[: layer.ndim]]
             shown.data = result
             shown.translate += np.subtract(
                 layer.data_to_world(corner), shown.data_to_world([0] * layer.ndim)
@@ -199,16 +195,14 @@ class DenoiseWidget(qt.QWidget):
     def _run(self, *_: Any) -> None:
         if (layer := self.layers.currentData()) is None:
             return
-        pixels, options = (
-            _pixels(layer),
-            {
-                "axes": self.axes.text(),
-                "strength": self.strength.value(),
-                "independent": self.independent.isChecked(),
-                "progress": lambda done: self.advanced.emit(round(100 * done)),
-                "cancelled": self.cancelled.is_set,
-            },
-        )
+        pixels = _pixels(layer)
+        options: dict[str, Any] = {
+            "axes": self.axes.text(),
+            "strength": self.strength.value(),
+            "independent": self.independent.isChecked(),
+            "progress": lambda done: self.advanced.emit(round(100 * done)),
+            "cancelled": self.cancelled.is_set,
+        }
 
         def add(result: np.ndarray) -> None:
             self.preview.setChecked(False)

@@ -88,7 +88,8 @@ def test_differences_tell_correlated_noise_from_texture():
     assert found.sigma == pytest.approx(0.1 * np.std(noise), rel=0.12)
 
 
-def test_memory_follows_the_window(gdl, tmp_path):
+def test_memory_follows_the_window(gdl, tmp_path, monkeypatch):
+    monkeypatch.setattr("gdl_jax.inference.workers.cpu_cores", lambda: 1)  # each adds to it
     peaks = []
     for count in (10, 10, 30):  # the first compiles
         tifffile.imwrite(tmp_path / "a.tif", noisy([scene(0)] * count, 0.1))

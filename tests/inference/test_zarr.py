@@ -34,14 +34,22 @@ def test_a_dask_array_gives_a_lazy_one_whatever_its_chunks(chunks):
     np.testing.assert_array_equal(lazy.compute(), denoise(STACK, axes="CZYX"), strict=True)
 
 
-def test_pieces_agree_with_the_whole_to_a_quarter_level(monkeypatch):
+def test_pieces_of_a_stack_give_the_result_of_the_whole(monkeypatch):
     monkeypatch.setattr(pieces, "_LEAST_PLANES", 4)
     monkeypatch.setattr(pieces, "_PIXELS", 1)
+    y = noisy([scene(0)[:48, :64]] * 11, 0.05)
+    lazy = denoise(da.from_array(y))
+    assert lazy.numblocks == (3, 1, 1)
+    np.testing.assert_array_equal(lazy.compute(), denoise(y))
+
+
+def test_pieces_of_a_plane_agree_with_the_whole_to_a_quarter_level(monkeypatch):
     monkeypatch.setattr(pieces, "SIDE", 160)
-    y = noisy([np.hstack([scene(n)[:40] for n in range(3)])] * 11, 0.05)
+    monkeypatch.setattr(pieces, "_PATCHES", 80)  # so that so small a survey finds the mean
+    y = noisy(np.hstack([scene(n)[:40] for n in range(3)]), 0.05)
     lazy = denoise(da.from_array(y), 0.05)
-    assert lazy.numblocks == (3, 1, 3)
-    assert np.quantile(np.abs(lazy.compute() - denoise(y, 0.05)), 0.999) < 0.25 / 255
+    assert lazy.numblocks == (1, 3)
+    assert np.abs(lazy.compute() - denoise(y, 0.05)).max() < 0.25 / 255
 
 
 @pytest.mark.parametrize("version", ["0.4", "0.5"])

@@ -21,7 +21,8 @@ _CAUTION = (0.8, 5.0)  # where the pilots differ by their own errors, and where 
 _REAL = (0.4, 1.2)  # the share of the pilots' difference that the noisy planes bear out
 _APART = (0.5, 2.5)  # the nearest neighbour's real difference, over the noise's
 _MOST_ALONE = 0.6
-_EVENT = (4.0, 9.0)  # a squared difference from all the neighbours, over the usual one
+_SPOT_WIDTH = 1.5
+_EVENT = (8.0, 14.0)  # a squared difference from all the neighbours, over the usual one
 _CELL, _CELLS = 4, 13  # pixels in a side of a coarse cell; hops in a side of their neighbourhood
 
 
@@ -69,7 +70,7 @@ def shared(present: View, others: list[View], ensemble: bool, progress: Progress
     residual = find_residual(job, _what_is_left(scene, change, left), ensemble) - change
     # Where even the nearest neighbour is far, the passes are as good, and err differently.
     kept = from_cells(_MOST_ALONE * _ramp(real.min(0), _APART), windows.HOP, variance.shape)
-    kept += (1 - kept) * _events(differences[:, 1, 0], variance)
+    kept += (1 - kept) * _events(differences[:, 0, 0])
     residual += kept[..., None] * (alone - residual)
     return present.first._replace(found=(frame, scene, residual))
 
@@ -140,9 +141,10 @@ def _common_noise(views: list[View], weights: np.ndarray) -> float:
     return float((pairs * between).sum() / (pairs.sum() + 1e-30))
 
 
-def _events(differences: np.ndarray, variance: np.ndarray) -> np.ndarray:
-    """From 0 to 1, where the present pilot stands out from all the others, which agree."""
-    apart = np.square(differences.mean(0))
-    usual = cv2.blur(differences.var(0), (5, 5)) + cv2.blur(apart, (41, 41)) + 0.01 * variance
-    contrast = cv2.blur(apart, (3, 3)) / (usual + 1e-30)
-    return cv2.blur(cv2.dilate(_ramp(contrast, _EVENT), np.ones((5, 5), np.uint8)), (3, 3))
+def _events(differences: np.ndarray) -> np.ndarray:
+    """From 0 to 1, where a spot of the present plane stands out from all the others."""
+    spots = np.array([cv2.GaussianBlur(x, (0, 0), _SPOT_WIDTH) for x in differences])
+    apart = np.square(spots.mean(0))
+    usual = np.maximum(cv2.blur(spots.var(0), (11, 11)), cv2.blur(apart, (41, 41)))
+    found = _ramp(apart / (usual + 1e-30), _EVENT)
+    return cv2.blur(cv2.dilate(found, np.ones((5, 5), np.uint8)), (3, 3))
