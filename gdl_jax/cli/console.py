@@ -1,6 +1,7 @@
 """What a command needs of its process: streams that take any text, a clean stop, and a cache."""
 
 import codecs
+import gc
 import io
 import os
 import re
@@ -36,6 +37,8 @@ def console() -> Iterator[None]:
             before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
             stack.callback(signal.signal, signal.SIGTERM, before)
         stack.enter_context(warnings.catch_warnings())
+        stack.callback(gc.set_threshold, *gc.get_threshold())
+        gc.set_threshold(100_000)  # importing JAX makes many objects, and no garbage
         _cache_compiled_code()
         yield
 
