@@ -12,7 +12,7 @@ config = replace(
     # GB82 is small, but has the fine colour detail that BSD's JPEG files lack.
     data=replace(before.data, train="bsd432+gb82+gb82", halved=0.2),
     noise=replace(before.noise, realistic=0.45, enlarge=4),
-    optimizer=replace(before.optimizer, rate=0.45),
-    steps=28_000,
+    optimizer=replace(before.optimizer, rate=0.4),
+    steps=14_000,
     seed=3,
 )

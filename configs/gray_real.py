@@ -11,7 +11,7 @@ config = replace(
     start_from="gray",
     data=replace(before.data, crop=48, batch=6),
     noise=replace(before.noise, realistic=0.3, enlarge=4),
-    optimizer=replace(before.optimizer, rate=0.45),
-    steps=32_000,
+    optimizer=replace(before.optimizer, rate=0.35),
+    steps=18_000,
     seed=3,
 )
