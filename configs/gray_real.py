@@ -1,4 +1,4 @@
-"""The last stage of the bundled `gray`: a garrote, and more of a microscope's pictures."""
+"""The last stage of the bundled `gray`, on a GPU: a garrote, and more microscope pictures."""
 
 from dataclasses import replace
 
@@ -9,9 +9,12 @@ config = replace(
     before,
     model=replace(before.model, shrinkage="garrote"),
     start_from="gray",
-    data=replace(before.data, crop=48, batch=6),
+    data=replace(before.data, crop=64, batch=32),
     noise=replace(before.noise, realistic=0.3, enlarge=4),
-    optimizer=replace(before.optimizer, rate=0.35),
-    steps=18_000,
+    optimizer=replace(before.optimizer, rate=0.9),
+    precision="tensorfloat32",
+    minutes=7.5,
+    checkpoint_every=2500,
+    log_every=500,
     seed=3,
 )
