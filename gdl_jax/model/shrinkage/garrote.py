@@ -10,6 +10,7 @@ exp(`raising` · ℓ). Both are (M, M), and white noise has ℓ = 0.
 from collections.abc import Mapping
 from typing import ClassVar
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -49,7 +50,9 @@ class Garrote(Gated):
         self, mix: Mix, weights: dict[str, Array], u: Array, tau: Array, context: Array
     ) -> Codes:
         strength, context = self.pool(mix, weights, jnp.abs(u) * weights["weight"], context)
-        sparse = u * (1 - (tau / jnp.maximum(strength, tau + TINY)) ** 2)
+        # Not by `maximum`, whose derivative tests equality and so fails if XLA rounds τ two ways.
+        share = jax.nn.relu(strength - tau) / (strength + TINY)
+        sparse = u * share * (2 - share)
         kept = weights["kept"][:, None, None, None] * (u - sparse)
         return Codes(sparse, mix(weights["lateral"], sparse) + kept, context)
 
