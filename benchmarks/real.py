@@ -22,7 +22,7 @@ from gdl_jax.data.sources import paired_files
 _STRETCHED = ("w2s",)  # sets whose files were each scaled to 8 bits on their own
 
 
-def score_set(folder: Path, every: int = 1) -> list[dict[str, Any]]:
+def score_set(folder: Path, every: int) -> list[dict[str, Any]]:
     pairs = paired_files(str(folder / "noisy"), str(folder / "clean"))[::every]
     return [
         row for pair in pairs for row in score_pair(*pair, match_levels=folder.name in _STRETCHED)
@@ -43,6 +43,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", nargs="+", metavar="SET")
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="of the pictures")
     parser.add_argument("--recording", type=Path, help="a TIFF series of a still scene")
     parser.add_argument("--without", nargs="+", choices=STEPS, default=[])
     arguments = parser.parse_args()
@@ -52,7 +53,7 @@ def main() -> None:
             gains = gains_over_blur(arguments.recording)
             print(f"frames over a blur: mean {fmean(gains):.2f}, worst {min(gains):.2f}")
         for name in names:
-            rows = score_set(arguments.folder / name)
+            rows = score_set(arguments.folder / name, arguments.every)
             before, blur, after = (
                 fmean(r[key] for r in rows) for key in ("noisy_psnr", "blur_psnr", "psnr")
             )
