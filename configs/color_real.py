@@ -14,8 +14,8 @@ config = replace(
     noise=replace(before.noise, realistic=0.45, enlarge=4),
     optimizer=replace(before.optimizer, rate=0.9),
     precision="tensorfloat32",
-    minutes=7.5,
-    checkpoint_every=2500,
+    minutes=7.25,
+    checkpoint_every=1500,
     log_every=500,
     seed=3,
 )

@@ -12,8 +12,8 @@ config = replace(
     optimizer=replace(before.optimizer, method="soap", rate=0.4, sigma_power=1.6),
     teacher_share=0.5,
     precision="tensorfloat32",
-    minutes=7.5,
-    checkpoint_every=2500,
+    minutes=7.25,
+    checkpoint_every=1500,
     log_every=500,
     seed=3,
 )
