@@ -51,9 +51,8 @@ def _failing_in_one_line() -> Iterator[None]:
         yield
     except (GdlError, OSError):
         gc.freeze()
-        raise
-    finally:
-        sys.unraisablehook = hook
+        raise  # with the hook still off, as writes go on failing in other threads until the exit
+    sys.unraisablehook = hook
 
 
 def run(arguments: argparse.Namespace) -> int:
