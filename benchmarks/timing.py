@@ -18,7 +18,7 @@ ROOT = Path(__file__).parent.parent
 Case = Callable[[], float]  # gives its own seconds
 _LONG_SECONDS = 10
 _LEAST_SECONDS = 1  # a few quick calls would give a noisy median
-_ROW_SECONDS = 45
+_ROW_SECONDS = 15
 
 
 def seconds(function: Callable[[], Any], repeats: int) -> float:

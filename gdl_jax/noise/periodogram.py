@@ -14,6 +14,8 @@ _TAPER = np.sin(np.pi * (np.arange(BLOCK) + 0.5) / BLOCK) ** 2
 _WINDOW = (np.outer(_TAPER, _TAPER) / np.sum(_TAPER**2)).astype(np.float32)
 _RADIUS = np.hypot(np.fft.fftfreq(BLOCK)[:, None], np.fft.rfftfreq(BLOCK))  # cycles a pixel
 _FINE, _MIDDLE = _RADIUS > 0.3, (_RADIUS > 0.14) & (_RADIUS <= 0.3)
+_DFT = np.fft.fft(np.eye(BLOCK, dtype=np.float32))
+_HALF_DFT = np.fft.rfft(np.eye(BLOCK, dtype=np.float32)).view(np.float32)
 _PEAK = 6  # times the mean, which noise passes at one frequency in 400
 _BELOW_PEAK = 1 - _PEAK / np.expm1(_PEAK)  # the mean of an exponential that is cut off there
 
@@ -34,6 +36,13 @@ class Power(NamedTuple):
         return Power(self.brightness, *(part * factor for part in self[1:]))
 
 
+def _periodogram(blocks: np.ndarray) -> np.ndarray:
+    """|rfft2|², by products, which are several times faster than NumPy's FFT at this size."""
+    rows = (blocks @ _HALF_DFT).view(np.complex64)
+    spectra = _DFT @ rows
+    return spectra.real**2 + spectra.imag**2
+
+
 def measure_power(blocks: np.ndarray) -> Power:
     """Of (N, 16, 16, C) blocks."""
     channels = np.moveaxis(blocks, -1, 0)
@@ -41,8 +50,7 @@ def measure_power(blocks: np.ndarray) -> Power:
     brightness /= np.sum(_WINDOW.astype(float) ** 2)
     centred = channels - brightness[..., None, None]
     unit = np.abs(centred).max(initial=0) or 1.0  # so that squares stay within float32
-    spectra = np.fft.rfft2((centred / unit).astype(np.float32, order="C") * _WINDOW)
-    power = spectra.real**2 + spectra.imag**2
+    power = _periodogram((centred / unit).astype(np.float32, order="C") * _WINDOW)
     high, half = power[..., _FINE], BLOCK // 2
     fine = np.sort(high, axis=-1)[..., high.shape[-1] // 2] / np.float32(np.log(2))
     for _ in range(2):
