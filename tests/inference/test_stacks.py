@@ -99,3 +99,12 @@ def test_memory_follows_the_window(gdl, tmp_path, monkeypatch):
         tracemalloc.stop()
     assert f"{count} drew on their neighbours" in said
     assert peaks[2] < 1.1 * peaks[1]
+
+
+@pytest.mark.parametrize("sky", [0.02, 0.15, 0.3])
+def test_sparse_counts_keep_their_law_when_planes_share(sky):
+    rng, points = np.random.default_rng(0), np.zeros((6, 192, 192))
+    points[tuple(rng.integers(0, points.shape, (40, 3)).T)] = 1500
+    counts = np.float32(rng.poisson(sky + gaussian_filter(points, (0, 2.5, 2.5))))
+    curve = estimate_noise(counts, axes="TYX").curve(0).extended(0, 40)
+    assert curve(np.array(20.0)) == pytest.approx(20, rel=0.25)

@@ -63,9 +63,15 @@ def survey(read: Reader, layout: Layout, channel: int, settings: Settings) -> Su
 
 
 def _better(alone: NoiseModel, paired: NoiseModel) -> NoiseModel:
-    """Differences cancel the picture, but also noise that the planes have in common."""
+    """Differences cancel the picture, but also noise that the planes have in common.
+
+    With sparse counts they also blur how it follows brightness, which shows at the bright end.
+    """
     least = 0.93 if alone.correlation is None else 0.6
-    return paired if paired.sigma > least * alone.sigma else alone
+    levels, variances = alone.curve(0)
+    brightest = paired.curve(0).extended(levels[0], levels[-1])(levels[-1]) / variances[-1]
+    agrees = alone.gain is None or brightest**0.5 > 0.9 * least
+    return paired if agrees and paired.sigma > least * alone.sigma else alone
 
 
 def _sample(usable: Usable, most: int = 1024) -> Sample:
