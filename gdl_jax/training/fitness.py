@@ -4,7 +4,8 @@ import numpy as np
 
 from gdl_jax.data.pool import Pool
 from gdl_jax.errors import GdlError, option
-from gdl_jax.inference.denoise import estimate_noise
+from gdl_jax.images import middle
+from gdl_jax.inference.denoise import denoise, estimate_noise
 from gdl_jax.inference.frame import Frame, Levels
 from gdl_jax.inference.grids import cell_sums
 from gdl_jax.inference.usable import find_usable
@@ -12,6 +13,7 @@ from gdl_jax.inference.usable import find_usable
 _CELL = 8
 _LEAST_CONTRAST = 1 / 8  # of the σ that is added
 _MOST_CORRELATION = 0.1
+_REFINED_SIDE = 512
 
 
 def stabilised(name: str, plane: np.ndarray) -> tuple[np.ndarray, float]:
@@ -23,12 +25,26 @@ def stabilised(name: str, plane: np.ndarray) -> tuple[np.ndarray, float]:
         white = np.zeros_like(lags)
         white[len(lags) // 2, len(lags) // 2] = np.eye(plane.shape[2])
         if np.abs(lags - white).max() < _MOST_CORRELATION or not noise.sigma:
-            return scene.picture + plane.mean(), frame.sigma
+            return scene.picture + plane.mean(), _refined(scene.picture, frame.sigma)
     raise GdlError(
         f"loss=sure would learn to keep or invent noise from {name}, whose noise is not white and "
         f"alike everywhere ({noise}); leave it out, or give clean partners as "
         f"{option('config.data.clean')}"
     )
+
+
+def _refined(picture: np.ndarray, sigma: float) -> float:
+    """σ from a denoiser's residual and degrees of freedom.
+
+    The error on a soft picture is a few hundredths of σ², so SURE needs σ closer than that.
+    """
+    if not sigma:
+        return sigma
+    picture = middle(picture, _REFINED_SIDE)
+    step = 0.1 * sigma * np.random.default_rng(0).standard_normal(picture.shape, np.float32)
+    residual, moved = (y - denoise(y, sigma, axes="YXS") for y in (picture, picture + step))
+    freedom = np.mean(step * (moved - residual)) / np.mean(step**2)
+    return float(np.sqrt(np.mean(residual**2) / freedom)) if freedom > 0.5 else sigma
 
 
 def matched(name: str, pair: np.ndarray) -> tuple[np.ndarray, float]:

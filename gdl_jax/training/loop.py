@@ -131,6 +131,11 @@ class _Run:
             if config.start_from is not None:
                 self.good = self._starting_state(grow(load(config.start_from), model))
             self.state, psnr = self._copy(self.good), self._validation(self.good)[0]
+            if config.loss == "sure" and math.isnan(psnr):
+                raise GdlError(
+                    "SURE finds a negative error before any training, so the noise is weaker than "
+                    f"it was taken to be; give its σ as {option('config.data.sigma')}"
+                )
             self.ledger = Ledger(good_psnr=psnr, best_psnr=psnr)
         self.report = Report(place.local, self.ledger, self._progress())
         self.step_seconds = math.inf

@@ -67,6 +67,19 @@ def test_sure_learns_from_photon_counts(gdl, tmp_path):
     assert scores[0] + 0.5 < scores[100] < 45
 
 
+def test_sure_gets_sigma_closely_on_a_soft_picture(monkeypatch):
+    y = noisy(np.kron(gaussian_filter(scene(0), 4), np.ones((2, 2))), 0.1)[..., None]
+    monkeypatch.setattr(fitness, "estimate_noise", lambda *_, **__: NoiseModel(0.11))
+    picture, sigma = fitness.stabilised("soft", y)
+    assert sigma == pytest.approx(np.diff(picture, axis=0).std() / 2**0.5, rel=0.01)
+
+
+def test_sure_refuses_a_sigma_that_makes_its_error_negative(refused, tmp_path):
+    pictures = folder_of(tmp_path / "in", [noisy(0.3 + 0.02 * scene(0), 0.01)])
+    words = flags(tmp_path / "run", pictures, loss="sure")
+    assert "noise is weaker" in refused("train", *words, "--config.data.sigma=50")
+
+
 def test_a_run_ends_with_three_scores_and_owns_up_to_harm(gdl, folder, tmp_path):
     _, said, errors = gdl("train", *flags(tmp_path / "good", folder))
     start = logged(tmp_path / "good", "validation_psnr")[0]
