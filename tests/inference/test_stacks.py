@@ -108,3 +108,9 @@ def test_sparse_counts_keep_their_law_when_planes_share(sky):
     counts = np.float32(rng.poisson(sky + gaussian_filter(points, (0, 2.5, 2.5))))
     curve = estimate_noise(counts, axes="TYX").curve(0).extended(0, 40)
     assert curve(np.array(20.0)) == pytest.approx(20, rel=0.25)
+
+
+def test_repeated_frames_give_what_the_frames_give_once():
+    y = noisy(np.stack([scene(0), 0.8 * scene(0) + 0.2 * scene(1)]), 0.1)
+    twice = denoise(y.repeat(2, 0), 0.1, axes="TYX")
+    np.testing.assert_allclose(twice[::2], denoise(y, 0.1, axes="TYX"), atol=1e-4)

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
 
-from gdl_jax import Architecture, GdlError, load, save
+from gdl_jax import Architecture, GdlError, NoiseModel, load, save
+from gdl_jax.training import fitness
 from gdl_jax.training.config import Config, Noise, Optimizer
 from tests.inference.scenes import scene
 from tests.support import noisy, small_model

@@ -17,6 +17,7 @@ from gdl_jax.noise.spectrum import correlation_of
 
 _LEAST_SHARED = 0.05  # of the noise's power, which repays a second pass
 _TEXTURE_CORRELATION = 0.2  # between two residuals, from the detail that both lose
+_REPEATED = 0.95  # the correlation of two planes' noise
 _CAUTION = (0.8, 5.0)  # where the pilots differ by their own errors, and where the scene does
 _REAL = (0.4, 1.2)  # the share of the pilots' difference that the noisy planes bear out
 _APART = (0.5, 2.5)  # the nearest neighbour's real difference, over the noise's
@@ -52,6 +53,8 @@ class View(NamedTuple):
 def shared(present: View, others: list[View], ensemble: bool, progress: Progress) -> Pass | None:
     """The pass with a better residual, or None if the neighbours have too little in common."""
     assert present.first.found is not None
+    if not (others := _without_repeats([present, *others])[1:]):
+        return None
     frame, scene, alone = present.first.found
     basis = colour_basis(len(present.unit)) * present.unit
     variance = np.square(scene.sigma * np.float32(present.first.part.noise.sigma / frame.sigma))
@@ -132,11 +135,21 @@ def _grain(residual: np.ndarray) -> np.ndarray:
     return fine / (np.linalg.norm(fine, axis=1, keepdims=True) + 1e-30)
 
 
-def _common_noise(views: list[View], weights: np.ndarray) -> float:
-    """The share that averaging cannot remove: a fixed pattern, or that of repeated frames."""
+def _noise_correlations(views: list[View]) -> np.ndarray:
     grains = np.stack([view.grain for view in views], axis=1)
     between = np.median(grains @ grains.mT, axis=0)
-    between = ((between - _TEXTURE_CORRELATION) / (1 - _TEXTURE_CORRELATION)).clip(0, 1)
+    return ((between - _TEXTURE_CORRELATION) / (1 - _TEXTURE_CORRELATION)).clip(0, 1)
+
+
+def _without_repeats(views: list[View]) -> list[View]:
+    """A repeated frame would pass for a perfect neighbour, and has nothing to add."""
+    repeats = np.tril(_noise_correlations(views) > _REPEATED, -1).any(1)
+    return [view for view, repeat in zip(views, repeats, strict=True) if not repeat]
+
+
+def _common_noise(views: list[View], weights: np.ndarray) -> float:
+    """The share that averaging cannot remove: a fixed pattern, or that of interpolated frames."""
+    between = _noise_correlations(views)
     pairs = np.outer(weights, weights) * (1 - np.eye(len(views)))
     return float((pairs * between).sum() / (pairs.sum() + 1e-30))
 
