@@ -24,6 +24,7 @@ _BLOCK_COUNTS = (128, 512)  # the network's two compiled sizes
 _MAP_BLOCKS = 8192
 _GRID = 32
 _SOFT = (0.04, 0.07)  # the finest detail's power over that at half the frequency
+_FLAT_AS_GRAIN = (0.12, 0.2)  # a middle band's power over that of the one below
 _GRAIN_BESIDE_DETAIL, _MOST_GRAIN = 7, 0.02  # over that on flat areas; and σ over the contrast
 _network = jax.jit(jax.vmap(estimator.predict, (None, 0)))
 
@@ -103,16 +104,18 @@ def camera_grain(features: Features, contrast: float) -> np.ndarray | None:
     energies = features.energies[..., :BANDS] * features.unit[:, None, None]
     if len(energies) == 1 or plain_level(features.power.select(0)).white:
         return None
-    by_band = energies[0].mean(0).reshape(len(BAND_EDGES) - 1, -1)
-    by_band += by_band.T.copy()
-    sharpness = by_band[5, :5].mean() / by_band[3, :4].mean()
     grain = np.quantile(energies, 0.2, axis=1)
+    whole, quiet = (x.reshape(len(BAND_EDGES) - 1, -1) for x in (energies[0].mean(0), grain[0]))
+    whole, quiet = whole + whole.T, quiet + quiet.T + 1e-300
+    belief = np.interp(whole[5, :5].mean() / whole[3, :4].mean(), _SOFT, (1, 0))
+    # Quiet blocks whose power falls faster than any grain's hold a blurred picture.
+    belief *= np.interp(quiet[4, :4].mean() / quiet[3, :4].mean(), _FLAT_AS_GRAIN, (0, 1))
     # At the lowest frequencies even the quietest blocks hold shading.
     grain = np.minimum(grain, 2 * grain[:, FINE, None])
     grain *= min(
         _GRAIN_BESIDE_DETAIL, (_MOST_GRAIN * contrast) ** 2 / np.mean(grain @ BAND_SHARES + 1e-300)
     )
-    return grain * np.interp(sharpness, _SOFT, (1, 0)) if sharpness < _SOFT[1] else None
+    return grain * belief if belief else None
 
 
 def _correlation(variances: np.ndarray) -> np.ndarray:

@@ -13,7 +13,9 @@ from gdl_jax.inference.usable import find_usable
 _CELL = 8
 _LEAST_CONTRAST = 1 / 8  # of the σ that is added
 _MOST_CORRELATION = 0.1
-_REFINED_SIDE = 512
+_REFINED_SIDE = 256
+# Beyond chance. Stabilised counts lean a little to the left, and spikes to the right.
+_SKEW, _MOST_KURTOSIS = (-0.35, 0.12), 0.45
 
 
 def stabilised(name: str, plane: np.ndarray) -> tuple[np.ndarray, float]:
@@ -25,7 +27,7 @@ def stabilised(name: str, plane: np.ndarray) -> tuple[np.ndarray, float]:
         white = np.zeros_like(lags)
         white[len(lags) // 2, len(lags) // 2] = np.eye(plane.shape[2])
         if np.abs(lags - white).max() < _MOST_CORRELATION or not noise.sigma:
-            return scene.picture + plane.mean(), _refined(scene.picture, frame.sigma)
+            return scene.picture + plane.mean(), _refined(name, scene.picture, frame.sigma)
     raise GdlError(
         f"loss=sure would learn to keep or invent noise from {name}, whose noise is not white and "
         f"alike everywhere ({noise}); leave it out, or give clean partners as "
@@ -33,7 +35,7 @@ def stabilised(name: str, plane: np.ndarray) -> tuple[np.ndarray, float]:
     )
 
 
-def _refined(picture: np.ndarray, sigma: float) -> float:
+def _refined(name: str, picture: np.ndarray, sigma: float) -> float:
     """σ from a denoiser's residual and degrees of freedom.
 
     The error on a soft picture is a few hundredths of σ², so SURE needs σ closer than that.
@@ -43,8 +45,21 @@ def _refined(picture: np.ndarray, sigma: float) -> float:
     picture = middle(picture, _REFINED_SIDE)
     step = 0.1 * sigma * np.random.default_rng(0).standard_normal(picture.shape, np.float32)
     residual, moved = (y - denoise(y, sigma, axes="YXS") for y in (picture, picture + step))
+    _check_gaussian(name, residual / (residual.std() + 1e-30))
     freedom = np.mean(step * (moved - residual)) / np.mean(step**2)
     return float(np.sqrt(np.mean(residual**2) / freedom)) if freedom > 0.5 else sigma
+
+
+def _check_gaussian(name: str, noise: np.ndarray) -> None:
+    """Otherwise the network learns to tell the noise from SURE's Gaussian probe, and keeps it."""
+    skew, kurtosis, chance = np.mean(noise**3), np.mean(noise**4) - 3, 7 / noise.size**0.5
+    leaning = not _SKEW[0] - chance < skew < _SKEW[1] + chance
+    if leaning or abs(kurtosis) > _MOST_KURTOSIS + 2 * chance:
+        raise GdlError(
+            f"loss=sure would learn to keep the noise of {name}, which is not Gaussian once "
+            f"stabilised, as with few photons (skew {skew:.2f}, excess kurtosis {kurtosis:.2f}); "
+            f"leave it out, or give clean partners as {option('config.data.clean')}"
+        )
 
 
 def matched(name: str, pair: np.ndarray) -> tuple[np.ndarray, float]:

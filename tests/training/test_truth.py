@@ -68,6 +68,11 @@ def test_sure_learns_from_photon_counts(gdl, tmp_path):
     assert scores[0] + 0.5 < scores[100] < 45
 
 
+def test_sure_refuses_sparse_counts(refused, tmp_path):
+    counts = folder_of(tmp_path / "in", [np.random.default_rng(0).poisson(scene(0))])
+    assert "not Gaussian" in refused("train", *flags(tmp_path / "run", counts, loss="sure"))
+
+
 def test_sure_gets_sigma_closely_on_a_soft_picture(monkeypatch):
     y = noisy(np.kron(gaussian_filter(scene(0), 4), np.ones((2, 2))), 0.1)[..., None]
     monkeypatch.setattr(fitness, "estimate_noise", lambda *_, **__: NoiseModel(0.11))
