@@ -47,7 +47,7 @@ def _refined(name: str, picture: np.ndarray, sigma: float) -> float:
     residual, moved = (y - denoise(y, sigma, axes="YXS") for y in (picture, picture + step))
     _check_gaussian(name, residual / (residual.std() + 1e-30))
     freedom = np.mean(step * (moved - residual)) / np.mean(step**2)
-    return float(np.sqrt(np.mean(residual**2) / freedom)) if freedom > 0.5 else sigma
+    return float(np.sqrt(np.mean(residual**2) / freedom)) if freedom > 0.8 else sigma
 
 
 def _check_gaussian(name: str, noise: np.ndarray) -> None:
