@@ -1,4 +1,4 @@
-"""The last stage of the bundled `gray`, on a GPU: a garrote, and more microscope pictures."""
+"""An example for a GPU: `gray` trained further, with a garrote and more microscope pictures."""
 
 from dataclasses import replace
 
@@ -13,8 +13,8 @@ config = replace(
     noise=replace(before.noise, realistic=0.3, enlarge=4),
     optimizer=replace(before.optimizer, rate=0.9),
     precision="tensorfloat32",
-    minutes=7.25,
-    checkpoint_every=1500,
+    minutes=7.5,
+    checkpoint_every=2500,
     log_every=500,
     seed=3,
 )
