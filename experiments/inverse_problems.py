@@ -1,7 +1,7 @@
 """Score a model trained for demosaicing or deblurring beside the usual ways, on Kodak crops.
 
-    python -m experiments.inverse_problems demosaic MODEL    # needs colour-demosaicing
-    python -m experiments.inverse_problems deblur MODEL      # as trained in docs/extending.md
+python -m experiments.inverse_problems demosaic MODEL    # needs colour-demosaicing
+python -m experiments.inverse_problems deblur MODEL      # as trained in docs/extending.md
 """
 
 import argparse

@@ -144,7 +144,7 @@ def _noise_correlations(views: list[View]) -> np.ndarray:
 def _without_repeats(views: list[View]) -> list[View]:
     """A repeated frame would pass for a perfect neighbour, and has nothing to add."""
     repeats = np.tril(_noise_correlations(views) > _REPEATED, -1).any(1)
-    return [view for view, repeat in zip(views, repeats, strict=True) if not repeat]
+    return [views[number] for number in np.flatnonzero(~repeats)]
 
 
 def _common_noise(views: list[View], weights: np.ndarray) -> float:
