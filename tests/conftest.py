@@ -1,5 +1,4 @@
 import os
-from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -15,8 +14,6 @@ os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
 os.environ["JAX_NUM_CPU_DEVICES"] = "1"
 os.environ["JAX_COORDINATOR_BIND_ADDRESS"] = "127.0.0.1:29517"
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
-if version("jaxlib").startswith("0.10."):  # XLA aborts on a flag that it does not know
-    os.environ["XLA_FLAGS"] = "--xla_cpu_use_fusion_emitters=false"  # compiles in a third the time
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
