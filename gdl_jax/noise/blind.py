@@ -25,6 +25,7 @@ _MAP_BLOCKS = 8192
 _GRID = 32
 _SOFT = (0.04, 0.07)  # the finest detail's power over that at half the frequency
 _FLAT_AS_GRAIN = (0.12, 0.2)  # a middle band's power over that of the one below
+_ALL_TEXTURE = (0.016, 0.022)  # σ over the contrast, at which even the quiet blocks are picture
 _GRAIN_BESIDE_DETAIL, _MOST_GRAIN = 7, 0.02  # over that on flat areas; and σ over the contrast
 _network = jax.jit(jax.vmap(estimator.predict, (None, 0)))
 
@@ -112,9 +113,9 @@ def camera_grain(features: Features, contrast: float) -> np.ndarray | None:
     belief *= np.interp(quiet[4, :4].mean() / quiet[3, :4].mean(), _FLAT_AS_GRAIN, (0, 1))
     # At the lowest frequencies even the quietest blocks hold shading.
     grain = np.minimum(grain, 2 * grain[:, FINE, None])
-    grain *= min(
-        _GRAIN_BESIDE_DETAIL, (_MOST_GRAIN * contrast) ** 2 / np.mean(grain @ BAND_SHARES + 1e-300)
-    )
+    level = np.sqrt(np.mean(grain @ BAND_SHARES)) / (contrast + 1e-150) + 1e-150
+    belief *= np.interp(level, _ALL_TEXTURE, (1, 0))
+    grain *= min(_GRAIN_BESIDE_DETAIL, (_MOST_GRAIN / level) ** 2)
     return grain * belief if belief else None
 
 

@@ -5,7 +5,7 @@ import pytest
 from scipy.ndimage import gaussian_filter
 
 from benchmarks.ablation import without
-from gdl_jax import denoise
+from gdl_jax import denoise, estimate_noise
 from gdl_jax.data.sources import paired_files
 from gdl_jax.images import read_unit
 from tests.inference.scenes import error, scene
@@ -61,3 +61,8 @@ def test_a_blurred_picture_is_not_taken_for_camera_grain(photo, width):
 
 def test_faint_colour_noise_goes_to_the_gray_model(photo):
     assert worth("faint-colour", noisy(photo, 1 / 255), photo, 1 / 255) > 0.1
+
+
+def test_a_soft_picture_that_is_all_texture_is_not_taken_for_camera_grain(shared):
+    flowers = read_unit([shared / "data/gb82/flowers-lossless.png"], 3)[0]
+    assert estimate_noise(flowers).sigma < 1 / 255
