@@ -149,9 +149,12 @@ def _spoil(rng: np.random.Generator, clean: np.ndarray, kind: str) -> tuple[np.n
             "quality": int(99 - log_uniform(rng, 1, 25)),
             "subsampling": int(rng.integers(3)),
         }
-        shift = rng.integers(8, size=2)  # blocks seldom lie on JPEG's grid
-        Image.fromarray(np.roll(levels, shift, (0, 1)).squeeze()).save(file, "JPEG", **options)
-        levels, white = np.roll(np.atleast_3d(np.array(Image.open(file))), -shift, (0, 1)), False
+        down, right = rng.integers(8, size=2)  # blocks seldom lie on JPEG's grid
+        Image.fromarray(np.roll(levels, (down, right), (0, 1)).squeeze()).save(
+            file, "JPEG", **options
+        )
+        decoded = np.atleast_3d(np.array(Image.open(file)))
+        levels, white = np.roll(decoded, (-down, -right), (0, 1)), False
     return levels / 255, white
 
 

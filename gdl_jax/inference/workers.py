@@ -6,14 +6,13 @@ from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
 from queue import SimpleQueue
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import jax
 
 from gdl_jax.cores import cpu_cores
 from gdl_jax.errors import Cancelled
 
-Result = TypeVar("Result")
 _PIXELS_AT_ONCE = 2**24  # which bounds the memory of the work in hand
 
 
@@ -41,7 +40,7 @@ def workers_for(pixels: int = 1) -> int:
     return max(1, min(len(_own_share().devices), _PIXELS_AT_ONCE // max(1, pixels)))
 
 
-def in_parallel(tasks: Iterable[Callable[[], Result]], workers: int) -> Generator[Result]:
+def in_parallel[Result](tasks: Iterable[Callable[[], Result]], workers: int) -> Generator[Result]:
     """Each task's result, in order. Only a few are started ahead of the one that is awaited."""
     devices, stops = _own_share()
     if workers == 1:

@@ -93,8 +93,8 @@ def _run(
         raise GdlError(
             f"pictures must be floats in [0, 1], not {y.dtype}; `denoise` takes any type"
         )
-    if isinstance(sigma, int | float | np.ndarray | np.generic) and np.less(sigma, 0).any():
-        raise GdlError(f"sigma must not be negative, and is {np.min(sigma):g}")
+    if isinstance(sigma, int | float | np.ndarray | np.generic) and (np.asarray(sigma) < 0).any():
+        raise GdlError(f"sigma must not be negative, and is {np.asarray(sigma).min():g}")
     return _framed(model, y, jnp.asarray(sigma), mask, correlation, mean, options)
 
 

@@ -43,7 +43,7 @@ def from_skimage(
 ) -> GaborParams:
     """The real part of `skimage.filters.gabor_kernel`; `offset − π/2` gives the imaginary part."""
     if (sigma_x is None or sigma_y is None) and not np.all(
-        np.greater(bandwidth, 0) & np.not_equal(frequency, 0)
+        (np.asarray(bandwidth) > 0) & (np.asarray(frequency) != 0)
     ):
         raise GdlError(
             "an envelope's width needs a positive bandwidth and a frequency that is not 0"
@@ -68,8 +68,8 @@ def from_opencv(
     psi: ArrayLike = np.pi / 2,
 ) -> GaborParams:
     """`cv2.getGaborKernel`, which stores its kernel flipped and so negates ψ."""
-    radians = np.divide(2 * np.pi, lambd)
-    return _atoms(1.0, radians, theta, sigma, np.divide(sigma, gamma), np.negative(psi))
+    radians, across = 2 * np.pi / np.asarray(lambd), np.asarray(sigma) / np.asarray(gamma)
+    return _atoms(1.0, radians, theta, sigma, across, -np.asarray(psi))
 
 
 def classic_bank(scales: int = 4, orientations: int = 6, highest: float = 0.25) -> GaborParams:

@@ -10,7 +10,6 @@ from jax import numpy as jnp
 from gdl_jax.model.architecture import Architecture
 from gdl_jax.model.colour import colour_basis
 from gdl_jax.model.gabor import GaborParams, gabor_bank
-from gdl_jax.model.leaves import Tree
 from gdl_jax.model.parameters import Model, assemble
 from gdl_jax.model.rotations import TURNS, Banks, rotated_banks
 from gdl_jax.model.schedule.filterbank import analyse, synthesise
@@ -76,7 +75,7 @@ def squared_norm(filters: Array, stride: int) -> Array:
     return lax.scan(iterate, jnp.asarray(start, filters.dtype), length=60)[1][-1]
 
 
-def _as_stored(architecture: Architecture, bank: Tree) -> Tree:
+def _as_stored[Tree](architecture: Architecture, bank: Tree) -> Tree:
     """The (M, C) bank that a model would keep: where turned, every fourth filter in its turns."""
     if not architecture.turned:
         return bank
@@ -104,7 +103,7 @@ def _quadrature_bank(architecture: Architecture, rng: np.random.Generator) -> Ga
     rota = [0, *range(channels), 0] if channels > 1 else [0]
     family_colours = np.sort(np.resize(rota, -(-subbands // family_size)))
     sector = 2 * np.pi / family_size
-    centres = np.concatenate([_spiral(count, sector) for count in np.bincount(family_colours)])
+    centres = np.concatenate([_spiral(int(count), sector) for count in np.bincount(family_colours)])
     family = np.arange(subbands) // family_size
     colours = family_colours[family]
 

@@ -1,13 +1,11 @@
 """A pytree's leaves by name, as model files and checkpoints hold them."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 
 from gdl_jax.errors import GdlError
-
-Tree = TypeVar("Tree")
 
 
 def named_leaves(tree: Any) -> dict[str, Any]:
@@ -18,7 +16,7 @@ def named_leaves(tree: Any) -> dict[str, Any]:
     }
 
 
-def from_named_leaves(template: Tree, leaves: Mapping[str, Any]) -> Tree:
+def from_named_leaves[Tree](template: Tree, leaves: Mapping[str, Any]) -> Tree:
     """The inverse of `named_leaves`, checking every name and shape against the template's."""
     expected = named_leaves(template)
     if odd := set(expected) ^ set(leaves):

@@ -103,5 +103,5 @@ def _figure_uri(figure: Figure) -> str:
     return _uri(file.getvalue())
 
 
-def _uri(png: bytes | bytearray) -> str:
+def _uri(png: bytes | bytearray | memoryview) -> str:
     return "data:image/png;base64," + base64.b64encode(png).decode()

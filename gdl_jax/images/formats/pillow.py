@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 import numpy as np
 from PIL import Image
@@ -19,10 +19,8 @@ from gdl_jax.images.metadata import (
 )
 from gdl_jax.images.picture import Page
 
-_Opened = TypeVar("_Opened", bound=Image.Image)
 
-
-def open_as(kind: Callable[[Any], _Opened], path: Path | IO[bytes]) -> _Opened:
+def open_as[Opened: Image.Image](kind: Callable[[Any], Opened], path: Path | IO[bytes]) -> Opened:
     """Read a header without Pillow's size limit, which is lower than ours and process-wide."""
     # The warnings are about flawed EXIF, which is copied as it is.
     with quietly():

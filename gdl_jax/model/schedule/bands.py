@@ -11,8 +11,6 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from gdl_jax.model.leaves import Tree
-
 # (weights, maps, pictures, codes) → new codes and a picture. Pictures are polyphase.
 Step = Callable[[Any, Any, tuple[Array, ...], Any], tuple[Any, Array]]
 
@@ -52,11 +50,11 @@ def _band_by_band(
     return _paste(codes, finished, rows - height), total
 
 
-def _cut(tree: Tree, top: Array | int, height: int) -> Tree:
+def _cut[Tree](tree: Tree, top: Array | int, height: int) -> Tree:
     cut = partial(lax.dynamic_slice_in_dim, axis=-2, allow_negative_indices=False)
     return jax.tree.map(lambda rows: rows if rows.shape[-2] == 1 else cut(rows, top, height), tree)
 
 
-def _paste(tree: Tree, band: Tree, top: Array | int) -> Tree:
+def _paste[Tree](tree: Tree, band: Tree, top: Array | int) -> Tree:
     paste = partial(lax.dynamic_update_slice_in_dim, axis=-2, allow_negative_indices=False)
     return jax.tree.map(lambda rows, part: paste(rows, part, top), tree, band)
