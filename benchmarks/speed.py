@@ -22,7 +22,7 @@ from gdl_jax.model.parameters import count_flops
 
 _PRODUCT_SIDE = 2048
 _STACK = (24, 210, 280)
-_FILES: list[Shape] = [(h, w) for h, w in np.random.default_rng(0).integers(40, 260, (200, 2))]
+_FILES: list[Shape] = [*map(tuple, np.random.default_rng(0).integers(40, 260, (200, 2)).tolist())]
 
 
 class Row(NamedTuple):
