@@ -1,4 +1,4 @@
-"""The last stage of the bundled `gdl_mog3`. As it stands, it trains that model further."""
+"""The third stage of the bundled `gdl_mog3`, which unties the quarter turns."""
 
 from dataclasses import replace
 
