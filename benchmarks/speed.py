@@ -135,7 +135,7 @@ def variants() -> Iterator[Row]:
     yield Row("Stride 1: MoG 3", quarter, mog3)
     yield Row("Tied MoG 3", partial(apply, tied), mog3)
     yield Row("`grad` of MoG 3's `apply`", partial(apply, {}, grad=True), 3 * mog3)
-    sure = partial(cases.training, {"loss": "sure", "data.sigma": "25", "data.batch": "2"})
+    sure = partial(cases.training, {"loss": "sure", "data.sigma": "1", "data.batch": "2"})
     yield Row("MoG 3 step with SURE, two crops", sure, 2 * 3 * 2 * _flops("gdl_mog3", (128, 128)))
 
 

@@ -46,6 +46,7 @@ def main() -> None:
         axes.annotate(name, point, (0, above), textcoords="offset points", ha="center")
     axes.set(xscale="log", xlabel="Seconds a megapixel", ylabel=f"dB on BSD68 at σ = {_SIGMA}")
     axes.xaxis.set_major_formatter("{x:g}")
+    axes.xaxis.set_minor_formatter("{x:g}")
     axes.margins(0.15)
     figure.savefig(output, dpi=120)
 
