@@ -178,7 +178,8 @@ def simulate(rng: np.random.Generator, photo: Image.Image) -> Examples | None:
         junk = rng.random(count) < rng.uniform(0.02, 0.25)
         clean[junk] = rng.random()
         noisy[junk] = clean[junk] + rng.normal(size=clean[junk].shape) * 0.4 / 255
-    varied = np.abs(noisy - noisy[:, :1, :1]).max((1, 2, 3)) > 1e-6
+    spread: np.ndarray = noisy - noisy[:, :1, :1]
+    varied = abs(spread).max((1, 2, 3)) > 1e-6
     if not varied.any():
         return None
     noisy, clean = noisy[varied], clean[varied]

@@ -45,7 +45,9 @@ def rounded(result: np.ndarray, top: int, left: int) -> np.ndarray:
         _R2[0] * np.arange(top, top + height), _R2[1] * np.arange(left, left + width)
     )
     dither -= np.floor(dither)
-    return np.where(biased, np.floor(result + dither[..., None]), nearest)
+    raised = result + dither[..., None]
+    dithered = np.floor(raised)
+    return np.where(biased, dithered, nearest)
 
 
 def converted(pixels: np.ndarray, dtype: DTypeLike) -> np.ndarray:

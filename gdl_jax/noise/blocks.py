@@ -88,4 +88,6 @@ def _spanning_brightness(picture: np.ndarray, missing: np.ndarray | None, count:
     keys = np.log(np.bincount(bins)[bins]) - np.random.default_rng(0).gumbel(size=len(levels))
     if missing is not None:
         keys += 20 * missing[sparse].reshape(rows, 4, columns, -1).mean((1, 3)).ravel()
-    return BLOCK * np.stack(np.divmod(np.argsort(keys)[:count], columns), axis=1)
+    chosen = np.argsort(keys)[:count]
+    cells = np.unravel_index(chosen, (rows, columns))
+    return BLOCK * np.column_stack(cells)

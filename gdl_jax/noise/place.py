@@ -60,7 +60,8 @@ def with_place(law: Law, blocks: Blocks, power: Power) -> Law:
 def _smooth_map(blocks: Blocks, ratios: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     """The local median of the chosen blocks, which keeps seams sharp. It averages 1."""
     # Where there is only texture, the noise is no stronger than that, nor than it is elsewhere.
-    fallback = np.minimum(ratios, np.median(ratios[chosen]))
+    usual = np.median(ratios[chosen])
+    fallback = np.minimum(ratios, usual)
     trusted, rest = (
         _local_median(blocks.only(some), values[some])
         for some, values in ((chosen, ratios), (ratios > 0, fallback))
