@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -15,6 +16,7 @@ os.environ["JAX_NUM_CPU_DEVICES"] = "1"
 os.environ["JAX_COORDINATOR_BIND_ADDRESS"] = "127.0.0.1:29517"
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=1"  # compiles faster
+gc.set_threshold(100_000)  # tracing makes many objects, and each collection visits JAX's caches
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
