@@ -1,5 +1,7 @@
 """Whether pictures suit the way that a run would learn from them."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from gdl_jax.data.pool import Pool
@@ -21,8 +23,10 @@ _SKEW, _MOST_KURTOSIS = (-0.35, 0.12), 0.45
 def stabilised(name: str, plane: np.ndarray) -> tuple[np.ndarray, float]:
     """The plane as `denoise` shows it to the network, and its σ. For SURE, which needs it white."""
     noise = estimate_noise(plane, axes="YXS")
-    if not noise.channels and noise.pattern is None:
-        frame = Frame(Levels.of(find_usable(plane), plane.shape[2]), noise, 1)
+    if not noise.channels:
+        # Texture can pass for a map of the noise. A real one fails the check for a Gaussian.
+        uniform = replace(noise, pattern=None)
+        frame = Frame(Levels.of(find_usable(plane), plane.shape[2]), uniform, 1)
         scene, lags = frame.scene(plane, (slice(None),) * 2), frame.correlation()
         white = np.zeros_like(lags)
         white[len(lags) // 2, len(lags) // 2] = np.eye(plane.shape[2])
@@ -30,8 +34,8 @@ def stabilised(name: str, plane: np.ndarray) -> tuple[np.ndarray, float]:
             return scene.picture + plane.mean(), _refined(name, scene.picture, frame.sigma)
     raise GdlError(
         f"loss=sure would learn to keep or invent noise from {name}, whose noise is not white and "
-        f"alike everywhere ({noise}); leave it out, or give clean partners as "
-        f"{option('config.data.clean')}"
+        f"alike everywhere ({noise}); leave it out, give clean partners as "
+        f"{option('config.data.clean')}, or, if it is white, its σ as {option('config.data.sigma')}"
     )
 
 
@@ -57,8 +61,9 @@ def _check_gaussian(name: str, noise: np.ndarray) -> None:
     if leaning or abs(kurtosis) > _MOST_KURTOSIS + 2 * chance:
         raise GdlError(
             f"loss=sure would learn to keep the noise of {name}, which is not Gaussian once "
-            f"stabilised, as with few photons (skew {skew:.2f}, excess kurtosis {kurtosis:.2f}); "
-            f"leave it out, or give clean partners as {option('config.data.clean')}"
+            f"stabilised, as with few photons or uneven noise (skew {skew:.2f}, excess kurtosis "
+            f"{kurtosis:.2f}); leave it out, or give clean partners as "
+            f"{option('config.data.clean')}"
         )
 
 

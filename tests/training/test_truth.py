@@ -73,6 +73,12 @@ def test_sure_refuses_sparse_counts(refused, tmp_path):
     assert "not Gaussian" in refused("train", *flags(tmp_path / "run", counts, loss="sure"))
 
 
+def test_sure_refuses_noise_that_varies_with_place():
+    y = noisy(scene(0), np.linspace(0.02, 0.12, 128))[..., None]
+    with pytest.raises(GdlError, match="loss=sure would learn to keep"):
+        fitness.stabilised("uneven", y)
+
+
 def test_sure_gets_sigma_closely_on_a_soft_picture(monkeypatch):
     y = noisy(np.kron(gaussian_filter(scene(0), 4), np.ones((2, 2))), 0.1)[..., None]
     monkeypatch.setattr(fitness, "estimate_noise", lambda *_, **__: NoiseModel(0.11))
