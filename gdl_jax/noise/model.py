@@ -77,6 +77,11 @@ class NoiseModel:
         return Curve(self.brightness, (self.sigma * gain) ** 2)
 
     @property
+    def unevenness(self) -> float:
+        """The most σ at any place over the least."""
+        return 1.0 if self.pattern is None else float(self.pattern.max() / self.pattern.min())
+
+    @property
     def neighbour_correlation(self) -> float:
         """Between pixels side by side or one above the other, on average."""
         if self.correlation is None:
@@ -94,7 +99,7 @@ class NoiseModel:
             low, high = self.brightness[[0, -1]]
             parts.append(f"from {dark:.3g} at level {low:.4g} to {bright:.3g} at {high:.4g}")
         if self.pattern is not None:
-            parts.append(f"varying {self.pattern.max() / self.pattern.min():.2g}-fold with place")
+            parts.append(f"varying {self.unevenness:.2g}-fold with place")
         if self.correlation is None:
             return ", ".join([*parts, "white"])
         parts.append(f"correlation {self.neighbour_correlation:.2f} between neighbours")

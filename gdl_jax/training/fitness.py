@@ -15,6 +15,7 @@ from gdl_jax.inference.usable import find_usable
 _CELL = 8
 _LEAST_CONTRAST = 1 / 8  # of the σ that is added
 _MOST_CORRELATION = 0.1
+_MOST_UNEVENNESS = 2  # texture can pass for a map of the noise up to this
 _REFINED_SIDE = 256
 # Beyond chance. Stabilised counts lean a little to the left, and spikes to the right.
 _SKEW, _MOST_KURTOSIS = (-0.35, 0.12), 0.45
@@ -23,8 +24,7 @@ _SKEW, _MOST_KURTOSIS = (-0.35, 0.12), 0.45
 def stabilised(name: str, plane: np.ndarray) -> tuple[np.ndarray, float]:
     """The plane as `denoise` shows it to the network, and its σ. For SURE, which needs it white."""
     noise = estimate_noise(plane, axes="YXS")
-    if not noise.channels:
-        # Texture can pass for a map of the noise. A real one fails the check for a Gaussian.
+    if not noise.channels and noise.unevenness < _MOST_UNEVENNESS:
         uniform = replace(noise, pattern=None)
         frame = Frame(Levels.of(find_usable(plane), plane.shape[2]), uniform, 1)
         scene, lags = frame.scene(plane, (slice(None),) * 2), frame.correlation()

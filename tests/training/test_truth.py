@@ -73,8 +73,9 @@ def test_sure_refuses_sparse_counts(refused, tmp_path):
     assert "not Gaussian" in refused("train", *flags(tmp_path / "run", counts, loss="sure"))
 
 
-def test_sure_refuses_noise_that_varies_with_place():
-    y = noisy(scene(0), np.linspace(0.02, 0.12, 128))[..., None]
+@pytest.mark.parametrize("across", [1, 12])
+def test_sure_refuses_noise_that_varies_with_place(across):
+    y = noisy(np.tile(scene(0), across), np.linspace(0.02, 0.12, 128 * across))[..., None]
     with pytest.raises(GdlError, match="loss=sure would learn to keep"):
         fitness.stabilised("uneven", y)
 
