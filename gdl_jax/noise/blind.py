@@ -2,17 +2,16 @@
 
 from dataclasses import replace
 from functools import cache
-from itertools import pairwise
 from pathlib import Path
 
 import jax
 import numpy as np
 
 from gdl_jax.model.colour import colour_basis
-from gdl_jax.noise import estimator
+from gdl_jax.noise import estimator, jpeg
 from gdl_jax.noise.blocks import BLOCK
 from gdl_jax.noise.curve import Curve, fit_curves, noise_like, plain_level
-from gdl_jax.noise.features import BAND_EDGES, BAND_SHARES, BANDS, FINE, Features, describe
+from gdl_jax.noise.features import BAND_CENTRES, BAND_SHARES, BANDS, FINE, Features, describe
 from gdl_jax.noise.model import NoiseModel
 from gdl_jax.noise.place import Law, with_place
 from gdl_jax.noise.sample import Pooled, Sample
@@ -26,7 +25,8 @@ _GRID = 32
 _SOFT = (0.04, 0.07)  # the finest detail's power over that at half the frequency
 _FLAT_AS_GRAIN = (0.12, 0.2)  # a middle band's power over that of the one below
 _ALL_TEXTURE = (0.016, 0.022)  # σ over the contrast, at which even the quiet blocks are picture
-_GRAIN_BESIDE_DETAIL, _MOST_GRAIN = 7, 0.02  # over that on flat areas; and σ over the contrast
+_GRAIN_BESIDE_DETAIL, _MOST_GRAIN = 7, 0.015  # over that on flat areas; and σ over the contrast
+_JPEG_IF_SHARP = 0.45  # the share that counts, since what was rounded is then detail, not grain
 _network = jax.jit(jax.vmap(estimator.predict, (None, 0)))
 
 
@@ -48,7 +48,7 @@ def estimate(sample: Sample | Pooled) -> NoiseModel:
     # The blocks on the grid come first, and are a fair sample.
     fair = max(1, np.sum(blocks.cells[:, 0] >= 0))
     typical = Law(law.curves).variances(blocks, power)[:, :fair].mean()
-    count = len(blocks.pixels)
+    count, even = len(blocks.pixels), all(len(curve.brightness) == 1 for curve in law.curves)
     blocks = blocks.only(np.random.default_rng(0).permutation(count)[: _BLOCK_COUNTS[-1]])
     stabilised = blocks.less_picture(stabilise_blocks(blocks.pixels, law.curves))
     means = stabilised.mean((1, 2), keepdims=True)
@@ -58,12 +58,15 @@ def estimate(sample: Sample | Pooled) -> NoiseModel:
     if (grain := camera_grain(features, float(np.ptp(means)))) is not None:
         white &= bool(variances[0] @ BAND_SHARES > grain[0] @ BAND_SHARES)
         variances = np.maximum(variances, grain)
+    if step := jpeg.find_step(sample.blocks):
+        share = max(_JPEG_IF_SHARP, _softness(features)) / (1 if even else typical)
+        variances, white = variances + share * jpeg.quantisation_noise(step, len(variances)), False
     totals = variances @ BAND_SHARES
     correlation = None
     if not white or totals.max() > 1.3 * totals.min():
         correlation = _correlation(variances / totals.mean())
     pattern = None if law.by_place is None else np.sqrt(law.by_place)
-    if all(len(curve.brightness) == 1 for curve in law.curves):
+    if even:
         return NoiseModel(float(np.sqrt(totals.mean())), correlation, pattern=pattern)
     levels, by_level = _on_shared_levels(law.curves)
     gain = np.sqrt(by_level / typical).squeeze()
@@ -106,9 +109,7 @@ def camera_grain(features: Features, contrast: float) -> np.ndarray | None:
     if len(energies) == 1 or plain_level(features.power.select(0)).white:
         return None
     grain = np.quantile(energies, 0.2, axis=1)
-    whole, quiet = (x.reshape(len(BAND_EDGES) - 1, -1) for x in (energies[0].mean(0), grain[0]))
-    whole, quiet = whole + whole.T, quiet + quiet.T + 1e-300
-    belief = np.interp(whole[5, :5].mean() / whole[3, :4].mean(), _SOFT, (1, 0))
+    quiet, belief = _both_ways(grain[0]), _softness(features)
     # Quiet blocks whose power falls faster than any grain's hold a blurred picture.
     belief *= np.interp(quiet[4, :4].mean() / quiet[3, :4].mean(), _FLAT_AS_GRAIN, (0, 1))
     # At the lowest frequencies even the quietest blocks hold shading.
@@ -119,9 +120,21 @@ def camera_grain(features: Features, contrast: float) -> np.ndarray | None:
     return grain * belief if belief else None
 
 
+def _softness(features: Features) -> float:
+    """From 0 for a picture with fine detail, to 1 for one with none."""
+    bands = _both_ways(features.energies[0, :, :BANDS].mean(0))
+    return float(np.interp(bands[5, :5].mean() / bands[3, :4].mean(), _SOFT, (1, 0)))
+
+
+def _both_ways(bands: np.ndarray) -> np.ndarray:
+    """As a symmetric square, with no regard to direction."""
+    square = bands.reshape(len(BAND_CENTRES), -1).astype(float)
+    return square + square.T + 1e-300
+
+
 def _correlation(variances: np.ndarray) -> np.ndarray:
     """From (C, BANDS) variances on the opponent axes, interpolated over frequency in the log."""
-    centres = [(low + high - 1) / 2 for low, high in pairwise(BAND_EDGES)]
+    centres = BAND_CENTRES
     indices = np.abs(np.fft.fftfreq(_GRID)) * 2 * BLOCK
     spread = np.stack([np.interp(indices, centres, row) for row in np.eye(len(centres))], axis=1)
     log_bands = np.log(variances + 1e-12).reshape(-1, len(centres), len(centres))

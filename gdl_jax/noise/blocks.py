@@ -18,7 +18,7 @@ class Blocks(NamedTuple):
     grid: tuple[int, int]
     partners: np.ndarray | None = None  # the same squares of another plane
 
-    def only(self, chosen: np.ndarray) -> "Blocks":
+    def only(self, chosen: np.ndarray | slice) -> "Blocks":
         partners = None if self.partners is None else self.partners[chosen]
         kept = self.pixels[chosen], self.corners[chosen], self.cells[chosen]
         return Blocks(*kept, self.grid, partners)
@@ -76,6 +76,13 @@ def cut(picture: np.ndarray, corners: np.ndarray, side: int = BLOCK) -> np.ndarr
     """The (N, side, side, C) squares at these corners."""
     windows = np.lib.stride_tricks.sliding_window_view(picture, (side, side), (0, 1))
     return np.moveaxis(windows[corners[:, 0], corners[:, 1]], 1, -1)
+
+
+def dct_matrix(side: int) -> np.ndarray:
+    """The orthonormal DCT-II, with a row for each frequency."""
+    index = np.arange(side)
+    waves = np.cos(np.pi * np.outer(index, index + 0.5) / side).astype(np.float32)
+    return waves / np.linalg.norm(waves, axis=1, keepdims=True)
 
 
 def _spanning_brightness(picture: np.ndarray, missing: np.ndarray | None, count: int) -> np.ndarray:

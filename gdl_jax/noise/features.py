@@ -9,20 +9,19 @@ from typing import NamedTuple
 import numpy as np
 
 from gdl_jax.model.colour import colour_basis
-from gdl_jax.noise.blocks import BLOCK
+from gdl_jax.noise.blocks import BLOCK, dct_matrix
 from gdl_jax.noise.periodogram import Power, measure_power
 
 BAND_EDGES = (0, 1, 2, 4, 7, 11, 16)  # of DCT index, along each axis
 BANDS = (len(BAND_EDGES) - 1) ** 2
+BAND_CENTRES = [(low + high - 1) / 2 for low, high in pairwise(BAND_EDGES)]
 BAND_SHARES = np.outer(np.diff(BAND_EDGES), np.diff(BAND_EDGES)).ravel() / BLOCK**2
 FINE = 14  # the bands from this one on hold mostly fine detail
 ENERGIES = BANDS + 15  # with 12 of evenness and 3 from the periodogram
 CONTEXT = 5
 _ENOUGH_BLOCKS = 128
 
-_index = np.arange(BLOCK)
-_DCT = np.cos(np.pi * np.outer(_index, _index + 0.5) / BLOCK).astype(np.float32)
-_DCT /= np.linalg.norm(_DCT, axis=1, keepdims=True)
+_index, _DCT = np.arange(BLOCK), dct_matrix(BLOCK)
 _AVERAGE = np.array(
     [((_index >= low) & (_index < high)) / (high - low) for low, high in pairwise(BAND_EDGES)],
     np.float32,

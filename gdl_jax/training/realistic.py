@@ -13,13 +13,14 @@ from jax import Array
 
 from gdl_jax.model.colour import colour_basis
 from gdl_jax.model.windows import local_mean
-from gdl_jax.noise import simulate
+from gdl_jax.noise import jpeg, simulate
+from gdl_jax.noise.blocks import dct_matrix
 from gdl_jax.noise.dice import Dice
 from gdl_jax.noise.spectrum import correlation_of, measured_correlation
 
 # The share of crops, by the model's channels. Most real gray pictures come from microscopes.
 _DARK, _COUNTED, _DEVELOPED = {1: 0.4, 3: 0.08}, {1: 0.35, 3: 0.08}, {1: 0.65, 3: 0.85}
-_BLOCK = 8  # JPEG's
+_COARSEST = 12 / 255  # the σ past which JPEG's steps no longer grow with it
 
 
 class Spoilt(NamedTuple):
@@ -56,7 +57,7 @@ def spoil(
     gain = jnp.where(shaped & ~counted, _unknown_gain(dice, clean, sigma), 1)
     noisy = clean + (sigma * gain)[..., None] * simulate.shape_noise(white, shaping)
 
-    compressed = shaped & ~counted & dice.chance(0.35)
+    compressed = shaped & ~counted & dice.chance(0.45)
     noisy = jnp.where(compressed, _compressed(dice, noisy, sigma.mean()), noisy)
     error = simulate.random_tilt(dice, size, 0.15 * shaped)
     correlation = jnp.where(
@@ -132,17 +133,16 @@ def _unknown_gain(dice: Dice, clean: Array, sigma: Array) -> Array:
 
 
 def _compressed(dice: Dice, noisy: Array, sigma: Array) -> Array:
-    """With its DCT blocks quantised as JPEG's are, in steps about as large as the noise."""
-    (size, _, channels), order = noisy.shape, np.arange(_BLOCK)
-    dct = np.cos(np.pi * order[:, None] * (order + 0.5) / _BLOCK)
-    dct /= np.linalg.norm(dct, axis=1, keepdims=True)
-    count, basis = size // _BLOCK + 2, colour_basis(channels)
-    pixels = np.arange(count * _BLOCK)
-    top, left = (dice.uniform(0, _BLOCK).astype(int) for _ in range(2))
+    """With its DCT blocks quantised as JPEG's are, in steps that may swallow the noise."""
+    (size, _, channels), order, dct = noisy.shape, np.arange(jpeg.SIDE), dct_matrix(jpeg.SIDE)
+    count, basis = size // jpeg.SIDE + 2, colour_basis(channels)
+    pixels = np.arange(count * jpeg.SIDE)
+    top, left = (dice.uniform(0, jpeg.SIDE).astype(int) for _ in range(2))
     padded = noisy[(pixels - top).clip(0, size - 1)][:, (pixels - left).clip(0, size - 1)]
-    blocks = padded.reshape(count, _BLOCK, count, _BLOCK, channels)
-    steps = (1 + 0.35 * (order[:, None, None, None] + order[:, None])) * np.r_[1, 2, 2][:channels]
-    steps = steps * (sigma * dice.log_uniform(0.15, 0.9) + 1e-12)
+    blocks = padded.reshape(count, jpeg.SIDE, count, jpeg.SIDE, channels)
+    # Colour is stored at half size, so its fine detail goes first.
+    rise = (order[:, None, None, None] + order[:, None]) ** 1.5 * np.r_[0.2, 1, 1][:channels]
+    steps = (1 + rise) * (jnp.minimum(sigma, _COARSEST) * dice.log_uniform(0.15, 2) + 1e-12)
     exact = jnp.einsum("ua,vb,oc,iajbc->iujvo", dct, dct, basis, blocks, precision="highest")
     lost = steps * jnp.round(exact / steps) - exact
     lost = jnp.einsum("ua,vb,oc,iujvo->iajbc", dct, dct, basis, lost).reshape(padded.shape)

@@ -12,6 +12,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from gdl_jax.noise.blocks import dct_matrix
+
 SIDE, HOP = 16, 8
 MOST_NEIGHBOURS = 8
 _TILE = 128
@@ -19,8 +21,7 @@ _NOISY_WEIGHT, _NOISY_ALLOWANCE = 1.5, 1.25
 
 _index = np.arange(SIDE)
 _TAPER = np.sin(np.pi * (_index + 0.5) / SIDE)  # its squares sum to 1 across windows
-_DCT = np.cos(np.pi * np.outer(_index, _index + 0.5) / SIDE)
-ANALYSIS = (_DCT / np.linalg.norm(_DCT, axis=1, keepdims=True) * _TAPER).astype(np.float32)
+ANALYSIS = (dct_matrix(SIDE) * _TAPER).astype(np.float32)
 
 
 def _smoothing(width: float) -> np.ndarray:
