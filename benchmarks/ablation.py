@@ -15,6 +15,7 @@ STEPS: dict[str, tuple[str, Any]] = {
     "contrast-limit": ("inference.frame.MOST_CONTRAST", 1e9),
     "camera-grain": ("noise.blind.camera_grain", lambda *_: None),
     "jpeg": ("noise.jpeg.find_step", lambda _: 0),
+    "coarse-doubt": ("noise.blind.COARSE_DOUBT", 0),
     "check": ("inference.outcome.corrected", lambda *_: None),
 }
 

@@ -47,7 +47,7 @@ def find_split(
     wanted = settings.model.architecture.channels if settings.model else 1
     if wanted not in (1, colours):
         raise GdlError(f"the model is for {wanted} channels and the picture has {colours}")
-    sample = Sample(usable.filled, usable.excluded, 1024 if given is None else 256)
+    sample = Sample(usable.filled, usable.excluded, None if given is None else 256)
     if wanted > 1:
         return parts.WHOLE, sample
     if given and given.channels:

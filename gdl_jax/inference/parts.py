@@ -11,6 +11,7 @@ from gdl_jax.noise.model import NoiseModel
 from gdl_jax.noise.sample import Sample
 
 _MOSAIC_PEAK = 25  # over the noise's power: a 2×2 pattern about half as strong as σ
+_QUARTERS = np.kron(np.eye(4), np.full(4, 0.25))
 _RELATED = 0.4  # the least correlation between the detail of a photograph's channels
 
 
@@ -60,7 +61,7 @@ def _are_unrelated(sample: Sample) -> bool:
     if np.quantile(log_tilt(power), 0.25, axis=1).max() > 0.6:
         return False
     # Means of 4×4 pixels hold the picture's detail, and a sixteenth of white noise's variance.
-    detail = pixels.reshape(-1, 4, 4, 4, 4, 3).mean((2, 4)).reshape(-1, 16, 3)
+    detail = (_QUARTERS @ np.moveaxis(pixels, -1, 1) @ _QUARTERS.T).reshape(-1, 3, 16).mT
     detail -= detail.mean(1, keepdims=True)
     covariance = detail.mT @ detail / 15
     energy, noise = np.diagonal(covariance, axis1=1, axis2=2), power.fine.T / 16

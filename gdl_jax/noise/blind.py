@@ -11,7 +11,15 @@ from gdl_jax.model.colour import colour_basis
 from gdl_jax.noise import estimator, jpeg
 from gdl_jax.noise.blocks import BLOCK
 from gdl_jax.noise.curve import Curve, fit_curves, noise_like, plain_level
-from gdl_jax.noise.features import BAND_CENTRES, BAND_SHARES, BANDS, FINE, Features, describe
+from gdl_jax.noise.features import (
+    BAND_CENTRES,
+    BAND_RADII,
+    BAND_SHARES,
+    BANDS,
+    FINE,
+    Features,
+    describe,
+)
 from gdl_jax.noise.model import NoiseModel
 from gdl_jax.noise.place import Law, with_place
 from gdl_jax.noise.sample import Pooled, Sample
@@ -22,6 +30,8 @@ REACH = 12  # the longest lag of an estimated correlation
 _BLOCK_COUNTS = (128, 512)  # the network's two compiled sizes
 _MAP_BLOCKS = 8192
 _GRID = 32
+# The network leans high, most of all at low frequencies, where picture passes for noise.
+COARSE_DOUBT = 0.35
 _SOFT = (0.04, 0.07)  # the finest detail's power over that at half the frequency
 _FLAT_AS_GRAIN = (0.12, 0.2)  # a middle band's power over that of the one below
 _ALL_TEXTURE = (0.016, 0.022)  # σ over the contrast, at which even the quiet blocks are picture
@@ -87,6 +97,7 @@ def _spectrum(features: Features) -> tuple[np.ndarray, bool]:
     most = np.minimum(1.5 * energies.mean(1), 10 * np.median(energies, axis=1))
     variances = np.minimum(found.variance, most) * features.unit[:, None]
     white = found.white > 0
+    variances[~white] *= 1 - COARSE_DOUBT / (1 + (BAND_RADII / 4) ** 4)
     for channel, bands in enumerate(variances):
         level = plain_level(power := features.power.select(channel))
         if level.white:

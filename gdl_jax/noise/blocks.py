@@ -7,6 +7,7 @@ import numpy as np
 
 BLOCK = 16
 _BRIGHTNESS_SHARE = 0.2  # of the blocks of a large picture, chosen to span its brightness
+_USUAL = (400, 1024)  # blocks: they overlap to reach the first, and leave gaps past the second
 _SPARE_MISSING = 0.08  # the share of a block that may be missing, beyond what is usual
 _CHANCE = 1.3  # by which the variances of two blocks of the same noise may differ
 
@@ -43,13 +44,15 @@ class Blocks(NamedTuple):
         return np.where(better, own.mean((1, 2), keepdims=True) + difference, own)
 
 
-def pick_blocks(picture: np.ndarray, missing: np.ndarray | None, most: int) -> Blocks:
+def pick_blocks(picture: np.ndarray, missing: np.ndarray | None, most: int | None) -> Blocks:
     """Up to `most` blocks of an (H, W, C) picture whose `missing` pixels have been filled in.
 
     They lie on a grid, and overlap by half at most. Constant ones say nothing of the noise and
     are left out, as are those that miss more than the scattered pixels usual in this picture.
     """
     height, width = (side - BLOCK + 1 for side in picture.shape[:2])
+    if most is None:
+        most = int(np.clip(height * width / BLOCK**2 / (1 - _BRIGHTNESS_SHARE), *_USUAL))
     step = max(BLOCK / 2, (height * width / (most * (1 - _BRIGHTNESS_SHARE))) ** 0.5)
     rows = min(most // 2, max(1, int(height / step + 0.5)))
     columns = max(
@@ -67,9 +70,9 @@ def pick_blocks(picture: np.ndarray, missing: np.ndarray | None, most: int) -> B
         share = absent.mean((1, 2, 3))
         scattered = ~np.any(absent.reshape(len(absent), 4, 4, 4, 4, -1).all((2, 4)), (1, 2, 3))
         usable &= share <= scattered * np.quantile(share, 0.1) + _SPARE_MISSING
-    return Blocks(
-        pixels[usable].astype(np.float64), corners[usable], cells[usable], (rows, columns)
-    )
+    # Each channel lies together in memory, which makes sums over a block several times faster.
+    planar = np.moveaxis(pixels[usable], -1, 1).astype(np.float64, order="C")
+    return Blocks(np.moveaxis(planar, 1, -1), corners[usable], cells[usable], (rows, columns))
 
 
 def cut(picture: np.ndarray, corners: np.ndarray, side: int = BLOCK) -> np.ndarray:

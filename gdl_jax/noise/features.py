@@ -15,6 +15,7 @@ from gdl_jax.noise.periodogram import Power, measure_power
 BAND_EDGES = (0, 1, 2, 4, 7, 11, 16)  # of DCT index, along each axis
 BANDS = (len(BAND_EDGES) - 1) ** 2
 BAND_CENTRES = [(low + high - 1) / 2 for low, high in pairwise(BAND_EDGES)]
+BAND_RADII = np.hypot.outer(BAND_CENTRES, BAND_CENTRES).ravel()
 BAND_SHARES = np.outer(np.diff(BAND_EDGES), np.diff(BAND_EDGES)).ravel() / BLOCK**2
 FINE = 14  # the bands from this one on hold mostly fine detail
 ENERGIES = BANDS + 15  # with 12 of evenness and 3 from the periodogram

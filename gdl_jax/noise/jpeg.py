@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from gdl_jax.noise.blocks import Blocks, dct_matrix
-from gdl_jax.noise.features import BAND_CENTRES
+from gdl_jax.noise.features import BAND_RADII
 
 SIDE = 8
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
@@ -27,9 +27,8 @@ def quantisation_noise(step: float, channels: int) -> np.ndarray:
     Steps grow with frequency, but fewer coefficients survive them, so brightness noise is about
     white. Colour is stored at half size, so its noise is in blotches.
     """
-    radius = np.hypot.outer(BAND_CENTRES, BAND_CENTRES).ravel()
-    colour = 3.5 / (1 + (radius / 3.5) ** 4)
-    return step**2 * np.stack([np.full_like(radius, channels / 3), colour, colour])[:channels]
+    colour = 3.5 / (1 + (BAND_RADII / 3.5) ** 4)
+    return step**2 * np.stack([np.full_like(colour, channels / 3), colour, colour])[:channels]
 
 
 def find_step(blocks: Blocks) -> float:
@@ -37,8 +36,9 @@ def find_step(blocks: Blocks) -> float:
     blocks = blocks.only(np.s_[:: -(-len(blocks.pixels) // _PATCHES)])
     levels, counts = np.unique(blocks.pixels[:, ::3, ::3], return_counts=True)
     levels = levels[counts > 2]  # not those of pixels that were filled in
-    if len(levels) < 3 or np.ptp(levels) > 256 * (unit := float(np.median(np.diff(levels)))):
+    if not 2 < len(levels) <= 256 or np.average(counts > 2, weights=counts) < 0.5:
         return 0.0
+    unit = float(np.median(np.diff(levels)))
     pixels = ((blocks.pixels - levels[0]) / unit).astype(np.float32)
     luma = pixels @ _LUMA if pixels.shape[-1] == 3 else pixels[..., 0]
     grid = _grid_offset(luma, blocks.corners[:, 0]), _grid_offset(luma.mT, blocks.corners[:, 1])

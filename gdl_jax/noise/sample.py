@@ -15,7 +15,7 @@ _LEAST_A_PLANE = 256
 class Sample:
     picture: np.ndarray  # (H, W, C)
     excluded: np.ndarray | None = None
-    most: int = 1024  # blocks
+    most: int | None = None  # blocks; by default, by its size
 
     @cached_property
     def blocks(self) -> Blocks:

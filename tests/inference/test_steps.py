@@ -60,6 +60,12 @@ def test_a_blurred_picture_is_not_taken_for_camera_grain(photo, width):
     assert worth("camera-grain", blotches(clean, 0.004, 1), clean) > -0.1
 
 
+def test_doubt_of_low_frequencies_keeps_faint_fibres_under_correlated_noise():
+    fibres = np.abs(gaussian_filter(np.random.default_rng(1).normal(size=(192, 192)), (2, 5)))
+    clean = 0.3 + 0.03 * fibres / fibres.std()
+    assert worth("coarse-doubt", blotches(clean, 0.06, 0.7), clean) > 0.1
+
+
 def test_faint_colour_noise_goes_to_the_gray_model(photo):
     assert worth("faint-colour", noisy(photo, 1 / 255), photo, 1 / 255) > 0.1
 

@@ -74,7 +74,7 @@ def _better(alone: NoiseModel, paired: NoiseModel) -> NoiseModel:
     return paired if agrees and paired.sigma > least * alone.sigma else alone
 
 
-def _sample(usable: Usable, most: int = 1024) -> Sample:
+def _sample(usable: Usable, most: int | None = None) -> Sample:
     return Sample(usable.filled, usable.excluded, most)
 
 
