@@ -3,7 +3,7 @@
 import argparse
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -63,6 +63,15 @@ def settings_from(arguments: argparse.Namespace) -> "Settings":
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from gdl_jax.model.shrinkage.base import KINDS
+    from gdl_jax.programs import kept_on_disk
+
+    own = all(kind.__module__.startswith("gdl_jax.") for kind in KINDS.values())
+    with kept_on_disk() if own else nullcontext():
+        return _denoise(arguments)
+
+
+def _denoise(arguments: argparse.Namespace) -> int:
     from gdl_jax.cli.folder import Paths, denoise_folder
     from gdl_jax.cli.store import denoise_zarr
     from gdl_jax.cli.summary import summary

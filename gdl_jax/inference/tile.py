@@ -2,7 +2,6 @@
 
 from functools import partial
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -12,12 +11,13 @@ from gdl_jax.model.parameters import Model
 from gdl_jax.model.schedule.batch import Batch
 from gdl_jax.model.schedule.unroll import Options, unroll
 from gdl_jax.model.windows import local_mean
+from gdl_jax.programs import Program
 
 _OPTIONS = Options(one_core=True)
 
 
 # The other cores have tiles of their own.
-@partial(jax.jit, compiler_options={"xla_cpu_multi_thread_eigen": False})
+@partial(Program, xla_cpu_multi_thread_eigen=False)
 def tile_residual(
     filters: Model, tile: Array, sigma: Array, correlation: Array, extent: Array
 ) -> Array:

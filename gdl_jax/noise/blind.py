@@ -25,6 +25,7 @@ from gdl_jax.noise.place import Law, with_place
 from gdl_jax.noise.sample import Pooled, Sample
 from gdl_jax.noise.spectrum import correlation_of
 from gdl_jax.noise.stabilise import stabilise_blocks
+from gdl_jax.programs import Program
 
 REACH = 12  # the longest lag of an estimated correlation
 _BLOCK_COUNTS = (128, 512)  # the network's two compiled sizes
@@ -37,7 +38,11 @@ _FLAT_AS_GRAIN = (0.12, 0.2)  # a middle band's power over that of the one below
 _ALL_TEXTURE = (0.016, 0.022)  # σ over the contrast, at which even the quiet blocks are picture
 _GRAIN_BESIDE_DETAIL, _MOST_GRAIN = 7, 0.015  # over that on flat areas; and σ over the contrast
 _JPEG_IF_SHARP = 0.45  # the share that counts, since what was rounded is then detail, not grain
-_network = jax.jit(jax.vmap(estimator.predict, (None, 0)))
+
+
+@Program
+def _network(weights: estimator.Weights, inputs: jax.Array) -> tuple[jax.Array, ...]:
+    return tuple(jax.vmap(estimator.predict, (None, 0))(weights, inputs))
 
 
 @cache
@@ -91,7 +96,7 @@ def _spectrum(features: Features) -> tuple[np.ndarray, bool]:
     picked = len(features.context)
     count = min(size for size in _BLOCK_COUNTS if size >= picked)
     inputs = estimator.inputs(features)[:, np.arange(count) % picked]
-    found = jax.tree.map(np.array, _network(_weights(), inputs))
+    found = estimator.Prediction(*jax.device_get(_network(_weights(), inputs)))
     # Noise is in every block, so it cannot be far above what most of them hold.
     energies = features.energies[..., :BANDS]
     most = np.minimum(1.5 * energies.mean(1), 10 * np.median(energies, axis=1))

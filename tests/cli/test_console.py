@@ -62,7 +62,10 @@ def test_a_damaged_entry_of_the_compile_cache_is_replaced(tmp_path):
     words = [GDL, "denoise", "a.npy", "-o=b.npy", "--sigma=0.1", "--model=model.npz", "--overwrite"]
     options = {"cwd": tmp_path, "env": os.environ | {"JAX_COMPILATION_CACHE_DIR": "cache"}}
     subprocess.run(words, check=True, **options)
-    (entry,) = (tmp_path / "cache").glob("jit_tile_residual-*")
-    entry.write_bytes(entry.read_bytes()[:100])
+    first, cache = np.load(tmp_path / "b.npy"), tmp_path / "cache"
+    (compiled,), (traced,) = cache.glob("jit_call-*"), cache.glob("traced/*")
+    for entry in (compiled, traced):
+        entry.write_bytes(entry.read_bytes()[:100])
     assert not subprocess.run(words, check=True, capture_output=True, **options).stderr
-    assert entry.stat().st_size > 100
+    assert compiled.stat().st_size > 100 and traced.stat().st_size > 100
+    np.testing.assert_array_equal(np.load(tmp_path / "b.npy"), first)

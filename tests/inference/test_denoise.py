@@ -173,7 +173,7 @@ def test_tiles_cover_any_length_once_on_the_stride():
 
 def test_mixed_sizes_share_compiled_code(caplog):
     shapes = np.random.default_rng(0).integers(20, 128, (12, 2))
-    tile.tile_residual.clear_cache()
+    tile.tile_residual.jitted.clear_cache()
     with jax.log_compiles():
         for shape in shapes:
             denoise(noisy(np.zeros(shape), 1))

@@ -67,7 +67,7 @@ def test_training_and_denoising_lower_for_accelerators(monkeypatch, platform, ba
     monkeypatch.setattr(jax, "default_backend", lambda: backend)
     for function, arguments in (
         (step.make_step(config, mesh, rates), (state, pool, 0, 0, 0.1)),
-        (tile_residual, tile),
+        (tile_residual.jitted, tile),
     ):
         text = function.trace(*arguments).lower(lowering_platforms=(platform,)).as_text()
         assert "dot_general" in text and "lapack" not in text
