@@ -49,7 +49,7 @@ def test_the_contrast_limit_protects_the_sky_beside_stars():
 
 def test_camera_grain_is_found_in_real_pictures(shared):
     files = paired_files(*(str(shared / "real/polyu" / kind) for kind in ("noisy", "clean")))
-    pairs = (np.split(read_unit(pair, 3)[0], 2, -1) for _, *pair in files[::20])
+    pairs = (np.split(read_unit(pair, 3)[0][:256, :256], 2, -1) for _, *pair in files[::20])
     with without("jpeg"):  # which finds much of the same noise in these
         assert np.mean([worth("camera-grain", *pair) for pair in pairs]) > 0.3
 

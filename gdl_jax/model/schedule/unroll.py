@@ -110,6 +110,8 @@ def _step(
     fast: dict[str, Any] = {"precision": options.precision, "winograd": plan.winograd}
 
     def saved_mix(matrix: Array, maps: Array) -> Array:
+        # Fused with the flattening of the maps, the step that made them may not be vectorised.
+        maps = lax.optimization_barrier(maps) if options.one_core else maps
         return checkpoint_name(mix(matrix, maps, options.precision), _SAVED)
 
     def shrink(weights: dict[str, Array], u: Array, tau: Array, context: Array) -> Codes:
