@@ -14,7 +14,7 @@ STEPS: dict[str, tuple[str, Any]] = {
     "plausible-share": ("inference.tile.plausible_share", lambda *_: 1),
     "contrast-limit": ("inference.frame.MOST_CONTRAST", 1e9),
     "camera-grain": ("noise.blind.camera_grain", lambda *_: None),
-    "jpeg": ("noise.jpeg.find_step", lambda _: 0),
+    "jpeg": ("noise.jpeg.find_quantisation", lambda _: None),
     "coarse-doubt": ("noise.blind.COARSE_DOUBT", 0),
     "check": ("inference.outcome.corrected", lambda *_: None),
 }

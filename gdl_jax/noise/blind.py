@@ -31,7 +31,6 @@ REACH = 12  # the longest lag of an estimated correlation
 _BLOCK_COUNTS = (128, 512)  # the network's two compiled sizes
 _MAP_BLOCKS = 8192
 _GRID = 32
-# The network leans high, most of all at low frequencies, where picture passes for noise.
 COARSE_DOUBT = 0.35
 _SOFT = (0.04, 0.07)  # the finest detail's power over that at half the frequency
 _FLAT_AS_GRAIN = (0.12, 0.2)  # a middle band's power over that of the one below
@@ -73,9 +72,9 @@ def estimate(sample: Sample | Pooled) -> NoiseModel:
     if (grain := camera_grain(features, float(np.ptp(means)))) is not None:
         white &= bool(variances[0] @ BAND_SHARES > grain[0] @ BAND_SHARES)
         variances = np.maximum(variances, grain)
-    if step := jpeg.find_step(sample.blocks):
+    if quantisation := jpeg.find_quantisation(sample.blocks):
         share = max(_JPEG_IF_SHARP, _softness(features)) / (1 if even else typical)
-        variances, white = variances + share * jpeg.quantisation_noise(step, len(variances)), False
+        variances, white = variances + share * quantisation.noise(len(variances)), False
     totals = variances @ BAND_SHARES
     correlation = None
     if not white or totals.max() > 1.3 * totals.min():
@@ -102,7 +101,7 @@ def _spectrum(features: Features) -> tuple[np.ndarray, bool]:
     most = np.minimum(1.5 * energies.mean(1), 10 * np.median(energies, axis=1))
     variances = np.minimum(found.variance, most) * features.unit[:, None]
     white = found.white > 0
-    variances[~white] *= 1 - COARSE_DOUBT / (1 + (BAND_RADII / 4) ** 4)
+    variances[~white] = _with_doubt(variances[~white])
     for channel, bands in enumerate(variances):
         level = plain_level(power := features.power.select(channel))
         if level.white:
@@ -113,6 +112,13 @@ def _spectrum(features: Features) -> tuple[np.ndarray, bool]:
         if level.white and white[channel]:
             np.minimum(bands, 1.1 * level.variance, out=bands)
     return variances + 1e-12 * features.unit.max(), bool(white.all())
+
+
+def _with_doubt(variances: np.ndarray) -> np.ndarray:
+    """With less of a steep rise at low frequencies, where picture most easily passes for noise."""
+    middle = variances[:, (BAND_RADII > 4) & (BAND_RADII < 6)].mean(1, keepdims=True)
+    doubted = variances * (1 - COARSE_DOUBT / (1 + (BAND_RADII / 4) ** 4))
+    return np.maximum(doubted, np.minimum(variances, 1.25 * middle))
 
 
 def camera_grain(features: Features, contrast: float) -> np.ndarray | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 BLOCK = 16
 _BRIGHTNESS_SHARE = 0.2  # of the blocks of a large picture, chosen to span its brightness
-_USUAL = (400, 1024)  # blocks: they overlap to reach the first, and leave gaps past the second
+_MOST, _ENOUGH = 1024, 1200  # blocks; and blocks times channels, past which they need not overlap
 _SPARE_MISSING = 0.08  # the share of a block that may be missing, beyond what is usual
 _CHANCE = 1.3  # by which the variances of two blocks of the same noise may differ
 
@@ -52,7 +52,8 @@ def pick_blocks(picture: np.ndarray, missing: np.ndarray | None, most: int | Non
     """
     height, width = (side - BLOCK + 1 for side in picture.shape[:2])
     if most is None:
-        most = int(np.clip(height * width / BLOCK**2 / (1 - _BRIGHTNESS_SHARE), *_USUAL))
+        covering = int(height * width / BLOCK**2 / (1 - _BRIGHTNESS_SHARE))
+        most = min(_MOST, max(covering, _ENOUGH // picture.shape[2]))
     step = max(BLOCK / 2, (height * width / (most * (1 - _BRIGHTNESS_SHARE))) ** 0.5)
     rows = min(most // 2, max(1, int(height / step + 0.5)))
     columns = max(

@@ -4,6 +4,8 @@ Coefficients under half a step become 0. That wipes the grain off flat areas, wh
 measured, and leaves it beside detail with the rounding errors on top.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -15,29 +17,34 @@ _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _DCT = dct_matrix(SIDE)
 # The standard's example table, which encoders scale, at its lowest frequencies and over their mean.
 _LOWEST = np.array([11, 10, 12, 12, 14, 14, 13, 16]) / 12.75
-_STEPS = np.arange(2, 64, dtype=np.float32)[:, None, None]
+_STEPS = np.arange(2, 100, dtype=np.float32)[:, None, None]
 _ROUNDING, _NEAR = 0.7, 0.75  # rounding and clipping move this share of coefficients by less
 _LEAST_LOG_ODDS = 10
 _PATCHES = 256
 
 
-def quantisation_noise(step: float, channels: int) -> np.ndarray:
-    """(C, BANDS) variances on the opponent axes.
+class Quantisation(NamedTuple):
+    step: float  # at low frequencies, in 8-bit levels
+    level: float  # in the picture's units
 
-    Steps grow with frequency, but fewer coefficients survive them, so brightness noise is about
-    white. Colour is stored at half size, so its noise is in blotches.
-    """
-    colour = 3.5 / (1 + (BAND_RADII / 3.5) ** 4)
-    return step**2 * np.stack([np.full_like(colour, channels / 3), colour, colour])[:channels]
+    def noise(self, channels: int) -> np.ndarray:
+        """(C, BANDS) variances on the opponent axes.
+
+        Fewer coefficients survive a larger step. So the error grows more slowly than the step does,
+        and that of brightness is about white. Colour is stored at half size, and errs in blotches.
+        """
+        colour = 13 / (1 + (BAND_RADII / 3.5) ** 4)
+        shares = np.stack([np.full_like(colour, 1.2 * channels), colour, colour])[:channels]
+        return self.step**1.3 * self.level**2 * shares
 
 
-def find_step(blocks: Blocks) -> float:
-    """JPEG's step at low frequencies, in the picture's units; 0 if there is no trace of one."""
+def find_quantisation(blocks: Blocks) -> Quantisation | None:
+    """None if there is no trace of one, as from a quality of about 90 up."""
     blocks = blocks.only(np.s_[:: -(-len(blocks.pixels) // _PATCHES)])
     levels, counts = np.unique(blocks.pixels[:, ::3, ::3], return_counts=True)
     levels = levels[counts > 2]  # not those of pixels that were filled in
     if not 2 < len(levels) <= 256 or np.average(counts > 2, weights=counts) < 0.5:
-        return 0.0
+        return None
     unit = float(np.median(np.diff(levels)))
     pixels = ((blocks.pixels - levels[0]) / unit).astype(np.float32)
     luma = pixels @ _LUMA if pixels.shape[-1] == 3 else pixels[..., 0]
@@ -48,7 +55,9 @@ def find_step(blocks: Blocks) -> float:
     steps = _steps(np.unique(lowest.reshape(-1, 9)[:, 1:].round(2), axis=0)) / _LOWEST
     steps = np.sort(steps[np.isfinite(steps)])
     # Steps that are found by chance are not in the proportions of a table.
-    return unit * float(np.median(steps)) if len(steps) > 4 and steps[-2] < 2 * steps[1] else 0.0
+    if len(steps) < 5 or steps[-2] > 2 * steps[1]:
+        return None
+    return Quantisation(float(np.median(steps)), unit)
 
 
 def _grid_offset(patches: np.ndarray, tops: np.ndarray) -> int:

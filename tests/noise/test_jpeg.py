@@ -6,7 +6,7 @@ from PIL import Image, ImageDraw
 from scipy.ndimage import gaussian_filter
 
 from gdl_jax import denoise, estimate_noise
-from gdl_jax.noise.jpeg import find_step
+from gdl_jax.noise.jpeg import find_quantisation
 from gdl_jax.noise.sample import Sample
 from tests.support import noisy, psnr
 
@@ -22,7 +22,8 @@ def as_jpeg(picture, quality):
 
 
 def step(picture):
-    return find_step(Sample(np.atleast_3d(picture)).blocks)
+    found = find_quantisation(Sample(np.atleast_3d(picture)).blocks)
+    return found and found.step * found.level
 
 
 @pytest.mark.parametrize("quality, expected", [(30, 21.2), (50, 12.75), (75, 6.4), (85, 3.9)])
@@ -59,8 +60,9 @@ def test_grain_that_jpeg_wiped_off_the_flat_areas_is_removed_from_the_rest(photo
     assert psnr(denoise(y) / 255, clean) > psnr(y / 255, clean) + 1
 
 
-def test_a_clean_jpeg_comes_nearer_to_its_original_by_a_small_change(photo):
-    y = as_jpeg(photo, 75)
+@pytest.mark.parametrize("quality", [25, 50, 75])
+def test_a_clean_jpeg_comes_nearer_to_its_original_by_a_small_change(photo, quality):
+    y = as_jpeg(photo, quality)
     result = denoise(y)
     assert psnr(result, y, 255) > psnr(y / 255, photo) + 3
     assert psnr(result / 255, photo) > psnr(y / 255, photo) + 0.2
