@@ -34,6 +34,9 @@ class Curve(NamedTuple):
         if len(knots) == 1:
             return Curve(np.array([low, max(high, np.nextafter(low, np.inf))]), variances.repeat(2))
         below, above = np.maximum(np.diff(variances) / np.diff(knots), 0)[[0, -1]]
+        # Few blocks lie at the end, so a steep last stretch must be borne out by the rest.
+        half = len(knots) // 2
+        below = min(below, 2 * max(0, variances[half] - variances[0]) / (knots[half] - knots[0]))
         if high > knots[-1]:
             variances = np.r_[variances, variances[-1] + above * (high - knots[-1])]
             knots = np.r_[knots, high]

@@ -50,8 +50,8 @@ def make_stabiliser(curve: Curve, low: float, high: float) -> Stabiliser:
     variance = np.interp(levels, knots, variances)
     # Where the variance is 0, the slope beside it still says how large a photon is.
     gain = np.interp(levels, (knots[1:] + knots[:-1]) / 2, slopes)
-    rising = slopes[np.argmax(variances[1:] > 0)]
-    gain = np.where(levels <= curve.brightness[0], rising, gain)
+    first_rise = np.argmax(variances[1:] > 0)
+    gain = np.where(levels <= max(curve.brightness[0], knots[first_rise]), slopes[first_rise], gain)
     sigma = np.sqrt(variance + _ANSCOMBE * gain**2 + 1e-12 * variances.max())
     stabilised = np.cumsum(np.r_[0, 2 * np.diff(levels) / (sigma[1:] + sigma[:-1])])
     photon = gain**2 + 1e-12 * variances.max()
