@@ -13,7 +13,7 @@ from gdl_jax.noise.periodogram import Power
 SCATTER = 0.3  # of the log power of a block of noise
 _KNOTS = 9
 _ENOUGH_BLOCKS = 24
-_LEAST_AGREEMENT = 0.55
+_LEAST_AGREEMENT, _EXACT = 0.55, 0.72
 _MOST_TILT = 0.12  # gained for each e-fold of variance
 _WHITE_TILT = 0.3
 _LEAST_GAIN = 0.04  # of agreement, for a law to replace a simpler one
@@ -117,11 +117,15 @@ def _fit_curve(power: Power) -> Curve:
     def score(curve: Curve) -> float:
         return agreement(fine, curve(brightness)) @ weights
 
+    uneven = score(best) < _LEAST_AGREEMENT
     line = _fit_line(brightness, fine, weights)
     start = max(best, line, key=score)
     for curve in (line, _bend(start, brightness, fine, weights)):
         better = score(curve) > max(_LEAST_AGREEMENT, score(best) + _LEAST_GAIN)
-        if better and is_credible(power, curve(power.brightness)):
+        variance = curve(power.brightness)
+        # Bright cells have structure too, but texture never follows brightness as closely as noise.
+        exact = uneven and agreement(power.fine, variance).mean() > _EXACT
+        if better and (exact or is_credible(power, variance)):
             best = curve
     return best
 

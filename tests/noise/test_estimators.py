@@ -66,3 +66,13 @@ def test_real_noise_is_removed_with_no_flags(shared):
     before, after = (np.array([row[key] for row in rows]) for key in ("noisy_psnr", "psnr"))
     assert len(after) == 8 and (after >= before).all()
     assert after.mean() > 36.5
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_shot_noise_is_found_where_all_that_is_bright_is_finely_structured(seed):
+    rng = np.random.default_rng(seed)
+    cells, fibres = (gaussian_filter(rng.normal(size=(192, 192)), width) for width in (20, 1.2))
+    cells = (0.4 + cells / cells.std() / 3).clip(0, 1)
+    photons = 0.5 + 4 * cells * (1 + 0.7 * fibres / fibres.std()).clip(0)
+    found = estimate_noise(rng.poisson(photons))
+    np.testing.assert_allclose(found.curve(0)(np.array([1, 3])), [1, 3], rtol=0.35)
