@@ -10,16 +10,9 @@ import numpy as np
 from gdl_jax.model.colour import colour_basis
 from gdl_jax.noise import estimator, jpeg
 from gdl_jax.noise.blocks import BLOCK
+from gdl_jax.noise.camera import camera_grain, softness
 from gdl_jax.noise.curve import Curve, fit_curves, noise_like, plain_level
-from gdl_jax.noise.features import (
-    BAND_CENTRES,
-    BAND_RADII,
-    BAND_SHARES,
-    BANDS,
-    FINE,
-    Features,
-    describe,
-)
+from gdl_jax.noise.features import BAND_CENTRES, BAND_RADII, BAND_SHARES, BANDS, Features, describe
 from gdl_jax.noise.model import NoiseModel
 from gdl_jax.noise.place import Law, with_place
 from gdl_jax.noise.sample import Pooled, Sample
@@ -31,11 +24,7 @@ REACH = 12  # the longest lag of an estimated correlation
 _BLOCK_COUNTS = (128, 512)  # the network's two compiled sizes
 _MAP_BLOCKS = 8192
 _GRID = 32
-COARSE_DOUBT = 0.35
-_SOFT = (0.04, 0.07)  # the finest detail's power over that at half the frequency
-_FLAT_AS_GRAIN = (0.12, 0.2)  # a middle band's power over that of the one below
-_ALL_TEXTURE = (0.016, 0.022)  # σ over the contrast, at which even the quiet blocks are picture
-_GRAIN_BESIDE_DETAIL, _MOST_GRAIN = 7, 0.015  # over that on flat areas; and σ over the contrast
+COARSE_DOUBT = 0.35  # the most that is taken off the lowest frequencies
 _JPEG_IF_SHARP = 0.45  # the share that counts, since what was rounded is then detail, not grain
 
 
@@ -73,7 +62,7 @@ def estimate(sample: Sample | Pooled) -> NoiseModel:
         white &= bool(variances[0] @ BAND_SHARES > grain[0] @ BAND_SHARES)
         variances = np.maximum(variances, grain)
     if quantisation := jpeg.find_quantisation(sample.blocks):
-        share = max(_JPEG_IF_SHARP, _softness(features)) / (1 if even else typical)
+        share = max(_JPEG_IF_SHARP, softness(features)) / (1 if even else typical)
         variances, white = variances + share * quantisation.noise(len(variances)), False
     totals = variances @ BAND_SHARES
     correlation = None
@@ -121,45 +110,12 @@ def _with_doubt(variances: np.ndarray) -> np.ndarray:
     return np.maximum(doubted, np.minimum(variances, 1.25 * middle))
 
 
-def camera_grain(features: Features, contrast: float) -> np.ndarray | None:
-    """The least noise in a soft colour picture, as (C, BANDS) variances.
-
-    A camera's noise reduction leaves little grain on flat areas and much more beside detail, so
-    that its pictures pass for clean. But a soft picture has no fine detail to mistake grain for.
-    """
-    energies = features.energies[..., :BANDS] * features.unit[:, None, None]
-    if len(energies) == 1 or plain_level(features.power.select(0)).white:
-        return None
-    grain = np.quantile(energies, 0.2, axis=1)
-    quiet, belief = _both_ways(grain[0]), _softness(features)
-    # Quiet blocks whose power falls faster than any grain's hold a blurred picture.
-    belief *= np.interp(quiet[4, :4].mean() / quiet[3, :4].mean(), _FLAT_AS_GRAIN, (0, 1))
-    # At the lowest frequencies even the quietest blocks hold shading.
-    grain = np.minimum(grain, 2 * grain[:, FINE, None])
-    level = np.sqrt(np.mean(grain @ BAND_SHARES)) / (contrast + 1e-150) + 1e-150
-    belief *= np.interp(level, _ALL_TEXTURE, (1, 0))
-    grain *= min(_GRAIN_BESIDE_DETAIL, (_MOST_GRAIN / level) ** 2)
-    return grain * belief if belief else None
-
-
-def _softness(features: Features) -> float:
-    """From 0 for a picture with fine detail, to 1 for one with none."""
-    bands = _both_ways(features.energies[0, :, :BANDS].mean(0))
-    return float(np.interp(bands[5, :5].mean() / bands[3, :4].mean(), _SOFT, (1, 0)))
-
-
-def _both_ways(bands: np.ndarray) -> np.ndarray:
-    """As a symmetric square, with no regard to direction."""
-    square = bands.reshape(len(BAND_CENTRES), -1).astype(float)
-    return square + square.T + 1e-300
-
-
 def _correlation(variances: np.ndarray) -> np.ndarray:
     """From (C, BANDS) variances on the opponent axes, interpolated over frequency in the log."""
-    centres = BAND_CENTRES
+    sides = len(BAND_CENTRES)
     indices = np.abs(np.fft.fftfreq(_GRID)) * 2 * BLOCK
-    spread = np.stack([np.interp(indices, centres, row) for row in np.eye(len(centres))], axis=1)
-    log_bands = np.log(variances + 1e-12).reshape(-1, len(centres), len(centres))
+    spread = np.stack([np.interp(indices, BAND_CENTRES, row) for row in np.eye(sides)], axis=1)
+    log_bands = np.log(variances + 1e-12).reshape(-1, sides, sides)
     basis = colour_basis(len(variances))
     power = np.einsum("oyx,oc,od->yxcd", np.exp(spread @ log_bands @ spread.T), basis, basis)
     return correlation_of(power, REACH).astype(np.float32)
