@@ -17,8 +17,8 @@ from gdl_jax.model.architecture import Architecture
 from gdl_jax.model.padding import margin, reflected_indices
 from gdl_jax.model.parameters import Model
 
-# From 256 up, padding adds at most about an eighth to a side.
-SIDES = (64, 128, 192, *range(256, 512, 32), *range(512, 768, 64), *range(768, 1025, 128))
+# From 192 up, padding adds at most a sixth to a side.
+SIDES = (64, 128, *range(192, 512, 32), *range(512, 768, 64), *range(768, 1025, 128))
 _MOST_CODES = 512  # along a side of a tile
 _TILE_COST = 128 * 128  # in pixels: what a tile takes beyond its area
 
