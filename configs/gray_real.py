@@ -1,4 +1,4 @@
-"""An example for a GPU: `gray` trained further, with a garrote and more microscope pictures."""
+"""The last stage of the bundled `gray`: a garrote, and more of a microscope's pictures."""
 
 from dataclasses import replace
 
@@ -9,12 +9,9 @@ config = replace(
     before,
     model=replace(before.model, shrinkage="garrote"),
     start_from="gray",
-    data=replace(before.data, crop=64, batch=32),
-    noise=replace(before.noise, realistic=0.3, enlarge=4),
-    optimizer=replace(before.optimizer, rate=0.9),
-    precision="tensorfloat32",
-    minutes=7.5,
-    checkpoint_every=2500,
-    log_every=500,
+    data=replace(before.data, crop=56, batch=6, halved=0.1),
+    noise=replace(before.noise, realistic=0.22, enlarge=4),
+    optimizer=replace(before.optimizer, rate=0.45),
+    minutes=82,
     seed=3,
 )
