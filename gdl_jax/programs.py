@@ -52,14 +52,14 @@ class Program:
         key = hashlib.sha256(repr((name, structure, types, _surroundings())).encode()).hexdigest()
         path = _folders[0] / f"{name}-{key}"
         try:
-            stored = zlib.decompress(path.read_bytes())  # whose checksum finds any damage
+            stored = bytearray(zlib.decompress(path.read_bytes()))  # a checksum finds any damage
         except (OSError, zlib.error):
             flat = jax.jit(lambda *leaves: self.function(*structure.unflatten(leaves)))
             shapes = (jax.ShapeDtypeStruct(kind.shape, kind.dtype) for kind in types)
             stored = jax.export.export(flat)(*shapes).serialize()
             with suppress(OSError), atomic_path(path, overwrite=True) as partial:
                 partial.write_bytes(zlib.compress(stored))
-        exported = jax.export.deserialize(bytearray(stored))
+        exported = jax.export.deserialize(stored)
         return jax.jit(exported.call, compiler_options=self.compiler_options)
 
 
