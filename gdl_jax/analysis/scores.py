@@ -13,7 +13,7 @@ from gdl_jax.inference.denoise import denoise
 from gdl_jax.inference.settings import Estimator
 from gdl_jax.model.apply import apply
 from gdl_jax.model.colour import bayer_mask
-from gdl_jax.model.parameters import Model, generate_filters
+from gdl_jax.model.parameters import Model
 
 
 def psnr(result: np.ndarray, clean: np.ndarray) -> float:
@@ -51,7 +51,7 @@ def score(
     """The scores of each picture under white noise of `sigma`, out of 255."""
     if bayer and (estimator != "true" or ensemble or model.architecture.channels != 3):
         raise GdlError("demosaicing is scored with a colour model, the true σ and no ensemble")
-    filters, level = generate_filters(model), sigma / 255
+    level = sigma / 255
     for index, name in enumerate(source.names):
         rng = np.random.default_rng([seed, index])
         planes = source.load(index)
@@ -59,11 +59,11 @@ def score(
             noisy = clean + np.float32(level) * rng.standard_normal(clean.shape, np.float32)
             mask = bayer_mask(*clean.shape[:2]) if bayer else None
             if bayer:
-                result = np.asarray(apply(filters, noisy, level, mask))
+                result = np.asarray(apply(model, noisy, level, mask))
             elif estimator == "true":
-                result = denoise(noisy, level, filters, ensemble=ensemble)
+                result = denoise(noisy, level, model, ensemble=ensemble)
             else:
-                result = denoise(noisy, None, filters, estimator=estimator, ensemble=ensemble)
+                result = denoise(noisy, None, model, estimator=estimator, ensemble=ensemble)
             baseline = noisy if mask is None else bilinear(noisy * mask, mask)
             yield {
                 "name": name if len(planes) == 1 else f"{name}[{number}]",

@@ -8,7 +8,7 @@ import numpy as np
 
 from gdl_jax.errors import GdlError
 from gdl_jax.images.axes import Layout
-from gdl_jax.model.parameters import Model, generate_filters
+from gdl_jax.model.parameters import Model
 from gdl_jax.noise.model import NoiseModel
 from gdl_jax.weights.file import BUNDLED, load
 
@@ -20,7 +20,7 @@ Region = tuple[slice, slice]
 
 class Settings(NamedTuple):
     sigma: Any = None  # a NoiseModel, a map, or None to estimate it
-    model: Model | None = None  # with its filters generated
+    model: Model | None = None
     strength: float = 1.0
     estimator: Estimator = "auto"
     ensemble: bool = False
@@ -50,8 +50,7 @@ def make_settings(
     if estimator not in get_args(Estimator):
         raise GdlError(f"the estimator must be auto, mad or pca, not {estimator}")
     model = load(model) if isinstance(model, str | os.PathLike) else model
-    filters = model and generate_filters(model)
-    return Settings(sigma, filters, float(strength), estimator, ensemble, hot_pixels, independent)
+    return Settings(sigma, model, float(strength), estimator, ensemble, hot_pixels, independent)
 
 
 def check_amount(name: str, value: Any) -> np.ndarray:
@@ -65,7 +64,7 @@ def check_amount(name: str, value: Any) -> np.ndarray:
 
 @cache
 def bundled(name: str) -> Model:
-    return generate_filters(load(BUNDLED / f"{name}.npz"))
+    return load(BUNDLED / f"{name}.npz")
 
 
 def sigma_of_part(sigma: Any, layout: Layout, channel: int, index: Any) -> Any:

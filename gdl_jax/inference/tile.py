@@ -19,14 +19,14 @@ _OPTIONS = Options(one_core=True)
 # The other cores have tiles of their own.
 @partial(Program, xla_cpu_multi_thread_eigen=False)
 def tile_residual(
-    filters: Model, tile: Array, sigma: Array, correlation: Array, extent: Array
+    model: Model, tile: Array, sigma: Array, correlation: Array, extent: Array, transposed: Array
 ) -> Array:
     """What the network removes from a centred (H, W, C) tile with an (H, W) map of σ.
 
     Only its first `extent` rows and columns hold picture. Keeping codes and residuals at 0 beyond
     them gives exactly the result for a picture of that size, without compiling for the size.
     """
-    architecture, y = filters.architecture, jnp.moveaxis(tile, -1, 0)
+    architecture, y = model.architecture, jnp.moveaxis(tile, -1, 0)
     rows, columns = jnp.indices(y.shape[1:], sparse=True)
     inside = ((rows < extent[0]) & (columns < extent[1])).astype(y.dtype)
     seen = Batch(
@@ -35,22 +35,23 @@ def tile_residual(
         correlation[None],
         mask=inside[None, None],
         support=inside[:: architecture.stride, :: architecture.stride],
+        transposed=transposed,
     )
     if len(y) == architecture.channels:
-        residual = y - unroll(filters, seen, _OPTIONS).picture[:, 0]
+        residual = y - unroll(model, seen, _OPTIONS).picture[:, 0]
     else:
-        residual = y - _by_opponent_channel(filters, seen)
+        residual = y - _by_opponent_channel(model, seen)
     if architecture.thresholds == "proportional":
         residual *= plausible_share(residual, y, sigma, inside)
     return jnp.moveaxis(residual, 0, -1)
 
 
-def _by_opponent_channel(filters: Model, seen: Batch) -> Array:
+def _by_opponent_channel(model: Model, seen: Batch) -> Array:
     """A gray model's (C, H, W) result for one colour picture, taken as C gray ones."""
     basis, einsum = colour_basis(len(seen.y)), partial(jnp.einsum, precision="highest")
     correlation = einsum("nijcd,oc,od->oij", seen.correlation, basis, basis)[..., None, None]
     seen = seen._replace(y=einsum("oc,cnhw->nohw", basis, seen.y), correlation=correlation)
-    return einsum("oc,nohw->chw", basis, unroll(filters, seen, _OPTIONS).picture)
+    return einsum("oc,nohw->chw", basis, unroll(model, seen, _OPTIONS).picture)
 
 
 def plausible_share(residual: Array, y: Array, sigma: Array, inside: Array) -> Array:

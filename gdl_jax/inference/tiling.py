@@ -1,12 +1,10 @@
 """A picture of any size as overlapping tiles of a few shapes."""
 
 from contextlib import closing
-from dataclasses import replace
 from functools import partial
 from itertools import product
 from typing import NamedTuple
 
-import jax
 import numpy as np
 
 from gdl_jax.inference.frame import Scene
@@ -26,7 +24,7 @@ _TILE_COST = 128 * 128  # in pixels: what a tile takes beyond its area
 class Job(NamedTuple):
     """What every pass over one picture shares."""
 
-    filters: Model  # from `generate_filters`
+    model: Model
     exact_size: bool  # compile for this very size, which many planes of it repay
     progress: Progress
 
@@ -79,22 +77,16 @@ def tilings(
     return found
 
 
-@jax.jit
-def _transposed(filters: Model) -> Model:
-    analysis, synthesis = jax.tree.map(lambda bank: bank.mT, (filters.analysis, filters.synthesis))
-    return replace(filters, analysis=analysis, synthesis=synthesis)
-
-
 def tiled_residual(job: Job, scene: Scene) -> np.ndarray:
     """What the model removes from a scene, as float32 (H, W, C)."""
-    filters, stride = job.filters, job.filters.architecture.stride
+    model, stride = job.model, job.model.architecture.stride
     # A tall picture is a wide one under transposed filters, which halves the shapes to compile.
-    if transposed := scene.sigma.shape[0] > scene.sigma.shape[1]:
-        scene, filters = Scene(*(part.swapaxes(0, 1) for part in scene)), _transposed(filters)
+    if transposed := np.greater(*scene.sigma.shape):
+        scene = Scene(*(part.swapaxes(0, 1) for part in scene))
     # Padding the indices spares a padded copy of the picture.
     rows, columns = (reflected_indices(side, stride) for side in scene.sigma.shape)
     residual = np.empty((len(rows), len(columns), scene.picture.shape[2]), np.float32)
-    down, across = (tilings(n, filters.architecture, job.exact_size) for n in residual.shape[:2])
+    down, across = (tilings(n, model.architecture, job.exact_size) for n in residual.shape[:2])
     workers = workers_for()
 
     def duration(shape: tuple[int, int]) -> int:
@@ -105,8 +97,8 @@ def tiled_residual(job: Job, scene: Scene) -> np.ndarray:
         read = rows[vertical.read], columns[horizontal.read]
         picture, sigma = (_tile(x, *read, height, width) for x in (scene.picture, scene.sigma))
         extent = np.array([len(indices) for indices in read], np.int32)
-        found = np.asarray(tile_residual(filters, picture, sigma, scene.correlation, extent))
-        found = found[vertical.kept_in_tile, horizontal.kept_in_tile]
+        found = tile_residual(model, picture, sigma, scene.correlation, extent, transposed)
+        found = np.asarray(found)[vertical.kept_in_tile, horizontal.kept_in_tile]
         residual[vertical.kept, horizontal.kept] = found
 
     height, width = min(product(down, across), key=duration)

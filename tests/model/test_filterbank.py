@@ -31,17 +31,17 @@ def test_winograds_blocks_give_the_same_values_and_derivatives(size, stride, cha
     filters, codes = uniform(3, channels, size, size) - 0.5, uniform(3, 2, 8, 5, seed=2) - 0.5
     picture = uniform(channels, 2, 8 * stride, 5 * stride, seed=1) - 0.5
 
-    def both(winograd, filters, picture, codes):
-        made = synthesise_phases(filters, codes, stride, winograd=winograd)
-        analysed = analyse_phases(filters, to_phases(picture, size, stride), winograd=winograd)
+    def both(method, filters, picture, codes):
+        made = synthesise_phases(filters, codes, stride, method=method)
+        analysed = analyse_phases(filters, to_phases(picture, size, stride), method=method)
         return from_phases(made, size), analysed
 
     @jax.jit(static_argnums=0)
-    def with_derivatives(winograd, *inputs):
-        forward = jax.jvp(partial(both, winograd), inputs, jax.tree.map(jax.numpy.sin, inputs))
-        return forward, jax.vjp(partial(both, winograd), *inputs)[1](inputs[1:])
+    def with_derivatives(method, *inputs):
+        forward = jax.jvp(partial(both, method), inputs, jax.tree.map(jax.numpy.sin, inputs))
+        return forward, jax.vjp(partial(both, method), *inputs)[1](inputs[1:])
 
-    plain, blocked = (with_derivatives(b, filters, picture, codes) for b in (False, True))
+    plain, blocked = (with_derivatives(m, filters, picture, codes) for m in ("plain", "winograd"))
     assert_trees_close(blocked, plain, 3e-6)
 
 

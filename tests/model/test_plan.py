@@ -11,6 +11,8 @@ from gdl_jax.model.schedule import unroll
 from gdl_jax.model.schedule.plan import Plan, make_plan
 from tests.support import assert_trees_close, small_model, uniform
 
+TURNED = {"turned": True, "gated": True, "shrinkage": "garrote"}
+
 
 def pictures(*shape, dtype=np.float32):
     return jax.ShapeDtypeStruct(shape, dtype)
@@ -35,9 +37,10 @@ def planned(monkeypatch):
 @pytest.mark.parametrize(
     ("plan", "kind"),
     [
-        (Plan(2, 11, 11, False), {}),
-        (Plan(1, 2, 16, True), {"gated": True, "context": 2, "channels": 3}),
-        (Plan(3, 3, 12, True), {"size": 11}),
+        (Plan(2, 11, 11), {}),
+        (Plan(1, 2, 16, "winograd"), {"gated": True, "context": 2, "channels": 3}),
+        (Plan(3, 3, 12, "winograd"), {"size": 11}),
+        (Plan(3, 2, 12, "half_turns", True), TURNED | {"context": 4, "channels": 3}),
     ],
     ids=str,
 )
@@ -54,7 +57,7 @@ def test_every_plan_gives_the_result_of_the_plain_one(planned, plan, kind):
         layers = encode(model, y, sigma, mask, correlation=correlation, every_layer=True)
         return layers, one_by_one, gradient
 
-    expected = planned(Plan(3, 1, 11, False), everything, model, y)
+    expected = planned(Plan(3, 1, 11), everything, model, y)
     assert_trees_close(planned(plan, everything, model, y), expected, 2e-5)
 
 
@@ -62,16 +65,27 @@ def test_every_plan_gives_the_result_of_the_plain_one(planned, plan, kind):
 def test_a_plan_covers_the_codes_with_less_than_a_band_to_spare(count, rows, columns, size):
     plan = make_plan(Architecture(size=size), pictures(1, count, 2 * rows, 2 * columns), "float32")
     assert 1 <= plan.pictures <= count
-    assert plan.rows % (plan.bands * (4 if plan.winograd else 1)) == 0
+    assert plan.rows % (plan.bands * (4 if plan.banks == "winograd" else 1)) == 0
     assert 0 <= plan.rows - rows < plan.rows // plan.bands
 
 
 def test_winograd_is_for_wide_filters_at_full_precision():
     paper, y = Architecture(), pictures(1, 1, 128, 128)
-    assert make_plan(paper, y, "float32").winograd
-    assert not make_plan(replace(paper, size=5), y, "float32").winograd
-    assert not make_plan(paper, y, "bfloat16").winograd
-    assert not make_plan(paper, pictures(*y.shape, dtype=np.float16), "float32").winograd
+    assert make_plan(paper, y, "float32").banks == "winograd"
+    assert make_plan(replace(paper, size=5), y, "float32").banks == "plain"
+    assert make_plan(paper, y, "bfloat16").banks == "plain"
+    assert make_plan(paper, pictures(*y.shape, dtype=np.float16), "float32").banks == "plain"
+
+
+def test_half_turns_are_for_weights_that_have_that_symmetry():
+    def methods(**kind):
+        return make_plan(Architecture(subbands=8, **kind), pictures(1, 1, 8, 8), "float32", True)[
+            3:
+        ]
+
+    assert methods(**TURNED) == ("half_turns", True)
+    assert methods(turned=True) == ("half_turns", False)
+    assert methods(gated=True) == ("plain", False)
 
 
 def test_an_empty_batch_stays_empty():
@@ -80,7 +94,7 @@ def test_an_empty_batch_stays_empty():
 
 def test_an_accelerator_takes_everything_whole(monkeypatch):
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
-    assert make_plan(Architecture(), pictures(1, 9, 998, 998), "float32") == (9, 1, 499, False)
+    assert make_plan(Architecture(), pictures(1, 9, 998, 998), "float32") == Plan(9, 1, 499)
 
 
 @pytest.mark.parametrize(("shape", "share"), [((1500, 1500, 1), 1.5), ((225, 100, 100, 1), 0.3)])

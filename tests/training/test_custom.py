@@ -8,7 +8,7 @@ import jax
 import numpy as np
 import pytest
 
-from gdl_jax import apply, generate_filters, initialise, load
+from gdl_jax import apply, initialise, load
 from gdl_jax.inference.tile import tile_residual
 from gdl_jax.training import devices, feed, optimizer, step
 from gdl_jax.training.options import load_config
@@ -57,13 +57,7 @@ def test_training_and_denoising_lower_for_accelerators(monkeypatch, platform, ba
     mesh, model = devices.make_mesh(), initialise(config.model)
     state = step.State(model, optimizer.initial_moments(config, model), np.float32(0))
     pool, rates = feed.Feed(config, mesh).pool(0), optimizer.learning_rates(config.optimizer, model)
-    tile = (
-        generate_filters(model),
-        uniform(70, 66, 1),
-        uniform(70, 66),
-        uniform(5, 5, 1, 1),
-        np.r_[9, 9],
-    )
+    tile = model, uniform(70, 66, 1), uniform(70, 66), uniform(5, 5, 1, 1), np.r_[9, 9], np.True_
     monkeypatch.setattr(jax, "default_backend", lambda: backend)
     for function, arguments in (
         (step.make_step(config, mesh, rates), (state, pool, 0, 0, 0.1)),

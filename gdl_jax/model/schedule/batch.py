@@ -16,6 +16,7 @@ class Batch(NamedTuple):
     correlation: Array | None = None  # (N, R, R, C, C), or None for white noise
     mask: Array | None = None  # the samples of y that were observed
     support: Array | None = None  # the codes that exist, where y is a picture plus blank space
+    transposed: Array | None = None  # whether y has rows for columns, and so the filters must
 
     def pictures(self, numbers: Array) -> "Batch":
         """Only these pictures. A number past the last stands for the last."""

@@ -7,6 +7,8 @@ import jax
 from gdl_jax.cores import cpu_cores
 from gdl_jax.model.architecture import Architecture
 from gdl_jax.model.schedule import winograd
+from gdl_jax.model.schedule.filterbank import Method
+from gdl_jax.model.shrinkage import shrinkage_of
 
 _CODES_PER_CORE = 350_000  # which stay in cache with what a layer derives from them
 _CODES_ON_ONE_CORE = 64_000  # in its own cache, since the others fill the shared one
@@ -17,7 +19,8 @@ class Plan(NamedTuple):
     pictures: int  # that go through the layers together
     bands: int  # in which a layer takes their rows
     rows: int  # of codes, rounded up to fill the bands
-    winograd: bool  # whether the banks use that method
+    banks: Method = "plain"
+    paired_mixes: bool = False  # whether the shrinkage's products use half turns
 
 
 def make_plan(
@@ -27,14 +30,17 @@ def make_plan(
     (channels, count, height, width), stride = y.shape, architecture.stride
     rows, columns = height // stride, width // stride
     if jax.default_backend() != "cpu" or jax.export.is_symbolic_dim(y.size) or not count:
-        return Plan(count, 1, rows, winograd=False)
+        return Plan(count, 1, rows)
     precise = precision != "bfloat16" and y.dtype.itemsize >= 4 and not one_core
     minimal = precise and winograd.pays(channels, architecture.size, stride, min(rows, columns))
+    paired = one_core and architecture.turned  # derivatives and small batches would be slower
+    banks: Method = "winograd" if minimal else "half_turns" if paired else "plain"
     cached = _CODES_ON_ONE_CORE if one_core else _CODES_PER_CORE * min(cpu_cores(), _MOST_CORES)
     cached_rows = cached / architecture.subbands / columns
     groups = max(1, round(count * min(1, rows / cached_rows)))
     bands, covered = _bands(rows, cached_rows, winograd.BLOCK if minimal else 1)
-    return Plan(-(-count // groups), bands, covered, minimal)
+    paired_mixes = paired and shrinkage_of(architecture).mixes_turn
+    return Plan(-(-count // groups), bands, covered, banks, paired_mixes)
 
 
 def _bands(rows: int, ideal_rows: float, multiple: int) -> tuple[int, int]:

@@ -19,6 +19,7 @@ from gdl_jax.model.parameters import Model, generate_filters
 from gdl_jax.model.schedule.bands import in_bands
 from gdl_jax.model.schedule.batch import Batch
 from gdl_jax.model.schedule.filterbank import analyse_phases, synthesise_phases
+from gdl_jax.model.schedule.half_turns import mix_subbands
 from gdl_jax.model.schedule.matmul import mix
 from gdl_jax.model.schedule.plan import Plan, make_plan
 from gdl_jax.model.schedule.polyphase import from_phases, pad_rows, to_phases
@@ -92,7 +93,7 @@ def _layers(filters: Model, plan: Plan, options: Options, batch: Batch) -> Itera
     depths = (options.with_codes * subbands, subbands, architecture.context)
     zeros = Codes(*(jnp.zeros((depth, count, plan.rows, columns), y.dtype) for depth in depths))
     loop = lax.scan if options.scan else _python_loop
-    last, history = loop(advance, (zeros, jnp.zeros_like(y)), _stacked(filters, batch.correlation))
+    last, history = loop(advance, (zeros, jnp.zeros_like(y)), _stacked(filters, batch))
     return history if options.every_layer else iterate(*last)
 
 
@@ -107,12 +108,13 @@ def _step(
 ) -> _State:
     """The layer, on any band of code rows and the pictures under them."""
     (sigma, support), (y, mask, picture) = maps, pictures
-    fast: dict[str, Any] = {"precision": options.precision, "winograd": plan.winograd}
+    fast: dict[str, Any] = {"precision": options.precision, "method": plan.banks}
+    product = mix_subbands if plan.paired_mixes else mix
 
     def saved_mix(matrix: Array, maps: Array) -> Array:
         # Fused with the flattening of the maps, the step that made them may not be vectorised.
         maps = lax.optimization_barrier(maps) if options.one_core else maps
-        return checkpoint_name(mix(matrix, maps, options.precision), _SAVED)
+        return checkpoint_name(product(matrix, maps, options.precision), _SAVED)
 
     def shrink(weights: dict[str, Array], u: Array, tau: Array, context: Array) -> Codes:
         u = checkpoint_name(u if support is None else support * u, _SAVED)
@@ -124,13 +126,15 @@ def _step(
     return new._replace(sparse=new.sparse[: len(codes.sparse)]), picture
 
 
-def _stacked(filters: Model, correlation: Array | None) -> Weights:
+def _stacked(filters: Model, batch: Batch) -> Weights:
     """Every layer's weights, with thresholds that broadcast against its codes."""
     analysis, synthesis = jnp.asarray(filters.analysis), jnp.asarray(filters.synthesis)
+    if batch.transposed is not None:
+        analysis, synthesis = (jnp.where(batch.transposed, b.mT, b) for b in (analysis, synthesis))
     absent = jnp.zeros((len(analysis), 1), analysis.dtype)
     tau0, tau1 = (absent if tau is None else tau for tau in (filters.tau0, filters.tau1))
     white = jnp.ones((*analysis.shape[:2], 1), analysis.dtype)
-    gain = white if correlation is None else noise_gain(analysis, correlation)
+    gain = white if batch.correlation is None else noise_gain(analysis, batch.correlation)
     shrinkage, gain = shrinkage_of(filters.architecture).for_spectrum(filters.shrinkage, gain)
     tau0, tau1 = tau0[..., None, None, None], (tau1[..., None] * gain)[..., None, None]
     return Weights(analysis, synthesis, tau0, tau1, shrinkage)

@@ -26,6 +26,7 @@ class Shrinkage(ABC):
     rates: ClassVar[Mapping[str, float]] = {}  # the learning rate of each weight
     unconstrained: ClassVar[tuple[str, ...]] = ()  # those that `constrain` never changes
     threshold_scale: ClassVar[float] = 1.0  # of the starting thresholds
+    mixes_turn: ClassVar[bool] = False  # `shrink` mixes only by matrices from `rotated_matrix`
 
     def __init_subclass__(cls) -> None:
         KINDS[cls.__name__.lower()] = cls

@@ -26,6 +26,7 @@ class Gated(Shrinkage):
     rates: ClassVar[Mapping[str, float]] = {"gate": 0.002, "lateral": 0.0015}
     unconstrained: ClassVar[tuple[str, ...]] = ("lateral",)
     threshold_scale = 0.6
+    mixes_turn = True
 
     def shrink(
         self, mix: Mix, weights: dict[str, Array], u: Array, tau: Array, context: Array
