@@ -2,7 +2,7 @@
 
 from contextlib import closing
 from functools import partial
-from itertools import product
+from itertools import pairwise, product
 from typing import NamedTuple
 
 import numpy as np
@@ -57,22 +57,24 @@ def _round_up(length: float, stride: int) -> int:
 def tilings(
     length: int, architecture: Architecture, exact_size: bool = False
 ) -> dict[int, list[Span]]:
-    """Along one axis, the tiles that cover `length`, for the least side at each count."""
+    """Along one axis, the even tiles that cover `length`, for the least side at each count."""
     overlap, stride = halo(architecture), architecture.stride
     sides = [_round_up(side, stride) for side in SIDES if side <= _MOST_CODES * stride]
     sides[-1] = max(sides[-1], 4 * overlap)
     if exact_size and length < sides[-1]:
         sides = sorted([*sides, length])
-    found: dict[int, list[Span]] = {}
+    found, inner = dict[int, list[Span]](), length - 2 * overlap
     for side in sides:
         if side < min(length, 4 * overlap):
             continue
-        starts = [0] if length <= side else range(0, length - 2 * overlap, side - 2 * overlap)
-        if all(len(starts) < len(spans) for spans in found.values()):
-            seams = [0, *(start + overlap for start in starts[1:]), length]
+        count = 1 if length <= side else -(-inner // (side - 2 * overlap))
+        if all(count < len(spans) for spans in found.values()):
+            seams = (overlap + _round_up(n * inner / count, stride) for n in range(1, count))
             found[side] = [
-                Span(slice(start, min(start + side, length)), slice(*seams[index : index + 2]))
-                for index, start in enumerate(starts)
+                Span(
+                    slice(max(0, start - overlap), min(stop + overlap, length)), slice(start, stop)
+                )
+                for start, stop in pairwise([0, *seams, length])
             ]
     return found
 
@@ -91,7 +93,8 @@ def tiled_residual(job: Job, scene: Scene) -> np.ndarray:
 
     def duration(shape: tuple[int, int]) -> int:
         rounds = -(-len(down[shape[0]]) * len(across[shape[1]]) // workers)
-        return rounds * (shape[0] * shape[1] + _TILE_COST)
+        used_rows = down[shape[0]][0].read.stop  # blank rows are skipped
+        return rounds * (used_rows * shape[1] + _TILE_COST)
 
     def run(vertical: Span, horizontal: Span) -> None:
         read = rows[vertical.read], columns[horizontal.read]

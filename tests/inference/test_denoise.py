@@ -145,7 +145,15 @@ def test_bad_input_names_its_cause(image, options, cause):
 
 
 @pytest.mark.parametrize("shape", [(31, 47, 1), (50, 29, 1)])
-@pytest.mark.parametrize("kind", [{}, {"gated": True, "context": 3}], ids=str)
+@pytest.mark.parametrize(
+    "kind",  # the last is wide enough for bands, of which the blank ones are skipped
+    [
+        {},
+        {"gated": True, "context": 3},
+        {"gated": True, "context": 4, "turned": True, "subbands": 600},
+    ],
+    ids=str,
+)
 def test_padding_to_a_compiled_shape_is_exact(shape, kind):
     model, y = small_model(stride=3, **kind), uniform(*shape)
     expected = apply(model, y, 0.1).clip(y.min(), y.max())

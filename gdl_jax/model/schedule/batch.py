@@ -15,7 +15,7 @@ class Batch(NamedTuple):
     sigma: Array  # (N, H/s, W/s) or (N, 1, 1)
     correlation: Array | None = None  # (N, R, R, C, C), or None for white noise
     mask: Array | None = None  # the samples of y that were observed
-    support: Array | None = None  # the codes that exist, where y is a picture plus blank space
+    support: Array | None = None  # the codes that exist, where blank space is below or right of y
     transposed: Array | None = None  # whether y has rows for columns, and so the filters must
 
     def pictures(self, numbers: Array) -> "Batch":

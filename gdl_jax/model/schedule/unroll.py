@@ -68,7 +68,8 @@ def _layers(filters: Model, plan: Plan, options: Options, batch: Batch) -> Itera
     mask = jnp.ones_like(batch.y[:1, :1]) if batch.mask is None else batch.mask
     y, mask = (to_phases(pictures, size, stride) for pictures in (batch.y, mask))
     inside = jnp.ones((rows, columns), y.dtype) if batch.support is None else batch.support
-    step = in_bands(partial(_step, architecture, plan, options), plan.bands)
+    used = rows if batch.support is None else batch.support.any(1).sum()
+    step = in_bands(partial(_step, architecture, plan, options), plan.bands, used)
 
     def advance(state: _State, weights: Weights) -> tuple[_State, Iterate | None]:
         codes, phases = step(
