@@ -1,5 +1,6 @@
 """What a command needs of its process: streams that take any text, a clean stop, and a cache."""
 
+import atexit
 import codecs
 import gc
 import io
@@ -39,6 +40,7 @@ def console() -> Iterator[None]:
         stack.enter_context(warnings.catch_warnings())
         stack.callback(gc.set_threshold, *gc.get_threshold())
         gc.set_threshold(100_000)  # importing JAX makes many objects, and no garbage
+        atexit.register(gc.freeze)  # nor need they be searched as the process ends
         _cache_compiled_code()
         yield
 
