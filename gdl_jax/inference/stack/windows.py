@@ -16,7 +16,7 @@ from gdl_jax.noise.blocks import dct_matrix
 
 SIDE, HOP = 16, 8
 MOST_NEIGHBOURS = 8
-_TILE = 128
+_TILE = 88  # small enough for the cache, and with no power of two to collide in it
 _NOISY_WEIGHT, _NOISY_ALLOWANCE = 1.5, 1.25
 
 _index = np.arange(SIDE)
