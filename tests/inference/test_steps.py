@@ -37,7 +37,18 @@ def test_the_margin_covers_correlated_noise_with_heavy_tails():
 
 def test_the_plausible_share_limits_the_harm_to_colour_that_the_model_cannot_rebuild():
     clean = np.kron(np.random.default_rng(0).random((32, 32, 3)), np.ones((4, 4, 1)))
-    assert worth("plausible-share", noisy(clean, 0.012), clean, 0.012) > 0.5
+    with without("lost-colour"):  # which catches the same error first
+        assert worth("plausible-share", noisy(clean, 0.012), clean, 0.012) > 0.5
+
+
+def test_color_keeps_fine_colour_detail_under_faint_noise(shared):
+    fringed = read_unit([shared / "data/kodak24/kodim24.png"], 3)[0][:128, :128]
+    y = noisy(fringed, 1 / 255)
+    assert error(denoise(y, 1 / 255, "color"), fringed) < error(y, fringed)
+
+
+def test_the_limit_on_lost_colour_spares_blotchy_noise(photo):
+    assert worth("lost-colour", blotches(photo, 0.05, 1.5), photo) > -0.03
 
 
 def test_the_contrast_limit_protects_the_sky_beside_stars():
