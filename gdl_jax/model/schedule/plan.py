@@ -11,7 +11,7 @@ from gdl_jax.model.schedule.filterbank import Method
 from gdl_jax.model.shrinkage import shrinkage_of
 
 _CODES_PER_CORE = 350_000  # which stay in cache with what a layer derives from them
-_CODES_ON_ONE_CORE = 64_000  # in its own cache, since the others fill the shared one
+_CODES_ON_ONE_CORE = 60_000  # at most, in its own cache. A tenth more is a fifth slower
 _MOST_CORES = 16  # bounds the memory of what is taken at a time
 
 
@@ -31,16 +31,23 @@ def make_plan(
     rows, columns = height // stride, width // stride
     if jax.default_backend() != "cpu" or jax.export.is_symbolic_dim(y.size) or not count:
         return Plan(count, 1, rows)
-    precise = precision != "bfloat16" and y.dtype.itemsize >= 4 and not one_core
+    if one_core:
+        return _one_core_plan(architecture, rows, columns)
+    precise = precision != "bfloat16" and y.dtype.itemsize >= 4
     minimal = precise and winograd.pays(channels, architecture.size, stride, min(rows, columns))
-    paired = one_core and architecture.turned  # derivatives and small batches would be slower
-    banks: Method = "winograd" if minimal else "half_turns" if paired else "plain"
-    cached = _CODES_ON_ONE_CORE if one_core else _CODES_PER_CORE * min(cpu_cores(), _MOST_CORES)
-    cached_rows = cached / architecture.subbands / columns
+    cached_rows = _CODES_PER_CORE * min(cpu_cores(), _MOST_CORES) / architecture.subbands / columns
     groups = max(1, round(count * min(1, rows / cached_rows)))
     bands, covered = _bands(rows, cached_rows, winograd.BLOCK if minimal else 1)
-    paired_mixes = paired and shrinkage_of(architecture).mixes_turn
-    return Plan(-(-count // groups), bands, covered, banks, paired_mixes)
+    return Plan(-(-count // groups), bands, covered, "winograd" if minimal else "plain")
+
+
+def _one_core_plan(architecture: Architecture, rows: int, columns: int) -> Plan:
+    """For a tile. Half turns pay only here: they slow derivatives and small batches."""
+    bands = -(-rows // max(1, _CODES_ON_ONE_CORE // (architecture.subbands * columns)))
+    plan = Plan(1, bands, bands * -(-rows // bands))
+    if not architecture.turned:
+        return plan
+    return plan._replace(banks="half_turns", paired_mixes=shrinkage_of(architecture).mixes_turn)
 
 
 def _bands(rows: int, ideal_rows: float, multiple: int) -> tuple[int, int]:
