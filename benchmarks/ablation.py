@@ -11,8 +11,8 @@ STEPS: dict[str, tuple[str, Any]] = {
     "half-size": ("inference.passes.BLOTCHY", float("inf")),
     "faint-colour": ("inference.plane.FAINT_NOISE", 0),
     "margin": ("inference.frame.CORRELATED_MARGIN", 0),
-    "plausible-share": ("inference.tile.plausible_share", lambda *_: 1),
-    "lost-colour": ("inference.tile.lost_colour", lambda *_: 0),
+    "plausible-share": ("inference.plausible.plausible_share", lambda *_: 1),
+    "lost-colour": ("inference.plausible.lost_colour", lambda *_: 0),
     "contrast-limit": ("inference.frame.MOST_CONTRAST", 1e9),
     "camera-grain": ("noise.blind.camera_grain", lambda *_: None),
     "jpeg": ("noise.jpeg.find_quantisation", lambda _: None),
@@ -26,7 +26,7 @@ def without(*steps: str) -> Iterator[None]:
     with ExitStack() as stack:
         for name, value in (STEPS[step] for step in steps):
             stack.enter_context(patch(f"gdl_jax.{name}", value))
-        if any(STEPS[step][0].startswith("inference.tile.") for step in steps):  # compiled
+        if any(STEPS[step][0].startswith("inference.plausible.") for step in steps):  # compiled
             jax.clear_caches()
             stack.callback(jax.clear_caches)
         yield
