@@ -18,7 +18,7 @@ ROOT = Path(__file__).parent.parent
 Case = Callable[[], float]  # gives its own seconds
 _LONG_SECONDS = 10
 _LEAST_SECONDS = 1  # a few quick calls would give a noisy median
-_ROW_SECONDS = 15
+_ROW_SECONDS = 150  # a first round that takes longer stands alone
 
 
 def seconds(function: Callable[[], Any], repeats: int) -> float:
@@ -49,11 +49,9 @@ def measure(case: Case) -> tuple[float, float]:
 
 def interleaved(cases: list[Case], rounds: int) -> np.ndarray:
     """Each case's median seconds and gigabytes. They take turns, so a slow spell hits them all."""
-    start, results = time.monotonic(), list[list[tuple[float, float]]]()
-    while len(results) < rounds and (
-        len(results) % 2 == 0 or time.monotonic() - start < _ROW_SECONDS
-    ):
-        results.append([measure(case) for case in cases])
+    start, results = time.monotonic(), [[measure(case) for case in cases]]
+    if time.monotonic() - start < _ROW_SECONDS:
+        results += [[measure(case) for case in cases] for _ in range(rounds - 1)]
     return np.median(results, axis=0)
 
 
