@@ -9,6 +9,7 @@ from functools import partial
 from statistics import fmean
 
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from benchmarks import cases, peers
 from benchmarks.cases import PICTURE
@@ -45,8 +46,8 @@ def main() -> None:
         axes.scatter(*point, color="C0" if name in _OURS else "gray")
         axes.annotate(name, point, (0, above), textcoords="offset points", ha="center")
     axes.set(xscale="log", xlabel="Seconds a megapixel", ylabel=f"dB on BSD68 at σ = {_SIGMA}")
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.xaxis.set_major_formatter("{x:g}")
-    axes.xaxis.set_minor_formatter("{x:g}")
     axes.margins(0.15)
     figure.savefig(output, dpi=120)
 

@@ -42,7 +42,7 @@ def make_plan(
 
 
 def _one_core_plan(architecture: Architecture, rows: int, columns: int) -> Plan:
-    """For a tile. Half turns pay only here: they slow derivatives and small batches."""
+    """For a tile. Only here are half turns used, as they slow derivatives and small batches."""
     bands = -(-rows // max(1, _CODES_ON_ONE_CORE // (architecture.subbands * columns)))
     plan = Plan(1, bands, bands * -(-rows // bands))
     if not architecture.turned:
