@@ -37,8 +37,11 @@ def test_the_margin_covers_correlated_noise_with_heavy_tails():
 
 def test_the_plausible_share_limits_the_harm_to_colour_that_the_model_cannot_rebuild():
     clean = np.kron(np.random.default_rng(0).random((32, 32, 3)), np.ones((4, 4, 1)))
+    y = noisy(clean, 0.012)
+    by_default = error(denoise(y, 0.012), clean)
     with without("lost-colour"):  # which catches the same error first
-        assert worth("plausible-share", noisy(clean, 0.012), clean, 0.012) > 0.5
+        assert worth("plausible-share", y, clean, 0.012) > 0.5
+        assert by_default <= error(denoise(y, 0.012), clean)
 
 
 def test_color_keeps_fine_colour_detail_under_faint_noise(shared):

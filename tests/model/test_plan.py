@@ -79,9 +79,8 @@ def test_winograd_is_for_wide_filters_at_full_precision():
 
 def test_half_turns_are_for_weights_that_have_that_symmetry():
     def methods(**kind):
-        return make_plan(Architecture(subbands=8, **kind), pictures(1, 1, 8, 8), "float32", True)[
-            3:
-        ]
+        plan = make_plan(Architecture(subbands=8, **kind), pictures(1, 1, 8, 8), "float32", True)
+        return plan.banks, plan.paired_mixes
 
     assert methods(**TURNED) == ("half_turns", True)
     assert methods(turned=True) == ("half_turns", False)
@@ -94,7 +93,8 @@ def test_an_empty_batch_stays_empty():
 
 def test_an_accelerator_takes_everything_whole(monkeypatch):
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
-    assert make_plan(Architecture(), pictures(1, 9, 998, 998), "float32") == Plan(9, 1, 499)
+    plan = make_plan(Architecture(), pictures(1, 9, 998, 998), "float32")
+    assert plan == (9, 1, 499, "plain", False)
 
 
 @pytest.mark.parametrize(("shape", "share"), [((1500, 1500, 1), 1.5), ((225, 100, 100, 1), 0.3)])
