@@ -8,7 +8,7 @@ import numpy as np
 
 from gdl_jax.errors import GdlError
 from gdl_jax.images.axes import Layout
-from gdl_jax.model.parameters import Model
+from gdl_jax.model.parameters import Model, generate_filters
 from gdl_jax.noise.model import NoiseModel
 from gdl_jax.weights.file import BUNDLED, load
 
@@ -49,8 +49,11 @@ def make_settings(
         raise GdlError("strength must be one number")
     if estimator not in get_args(Estimator):
         raise GdlError(f"the estimator must be auto, mad or pca, not {estimator}")
-    model = load(model) if isinstance(model, str | os.PathLike) else model
-    return Settings(sigma, model, float(strength), estimator, ensemble, hot_pixels, independent)
+    loaded = load(model) if isinstance(model, str | os.PathLike) else model
+    # Once, and not for each tile. But a tile must see that a model is turned, to use half turns.
+    if loaded and not loaded.architecture.turned:
+        loaded = generate_filters(loaded)
+    return Settings(sigma, loaded, float(strength), estimator, ensemble, hot_pixels, independent)
 
 
 def check_amount(name: str, value: Any) -> np.ndarray:
