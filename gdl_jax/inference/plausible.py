@@ -10,7 +10,7 @@ from functools import partial
 import jax.numpy as jnp
 from jax import Array
 
-from gdl_jax.model.colour import colour_basis
+from gdl_jax.model.colour import colour_basis, correlation_along
 from gdl_jax.model.windows import local_mean
 
 _WINDOW = 9
@@ -39,7 +39,7 @@ def lost_colour(
 ) -> Array:
     """Fine colour detail that was taken for faint noise, as it is rare in training sets."""
     hues, middle = colour_basis(len(residual))[1:], len(correlation) // 2
-    lags = _einsum("ijcd,oc,od->oij", correlation, hues, hues)
+    lags = correlation_along(hues, correlation)
     # The power of correlated noise varies more, as a window holds fewer independent samples.
     chance = _CHANCE * jnp.linalg.matrix_norm(lags, keepdims=True)
     # Where the picture is flat there is no detail to lose, and a false alarm would show as a speck.

@@ -7,7 +7,7 @@ from jax import Array
 
 from gdl_jax.inference.plausible import limited
 from gdl_jax.model.apply import on_code_grid
-from gdl_jax.model.colour import colour_basis
+from gdl_jax.model.colour import colour_basis, correlation_along
 from gdl_jax.model.parameters import Model
 from gdl_jax.model.schedule.batch import Batch
 from gdl_jax.model.schedule.unroll import Options, unroll
@@ -40,15 +40,15 @@ def tile_residual(
     if len(y) == architecture.channels:
         residual = y - unroll(model, seen, _OPTIONS).picture[:, 0]
     else:
-        residual = y - _by_opponent_channel(model, seen)
+        residual = y - _by_opponent_channel(model, seen, correlation)
     if architecture.thresholds == "proportional":
         residual = limited(residual, y, sigma, correlation, inside)
     return jnp.moveaxis(residual, 0, -1)
 
 
-def _by_opponent_channel(model: Model, seen: Batch) -> Array:
+def _by_opponent_channel(model: Model, seen: Batch, correlation: Array) -> Array:
     """A gray model's (C, H, W) result for one colour picture, taken as C gray ones."""
     basis, einsum = colour_basis(len(seen.y)), partial(jnp.einsum, precision="highest")
-    correlation = einsum("nijcd,oc,od->oij", seen.correlation, basis, basis)[..., None, None]
+    correlation = correlation_along(basis, correlation)[..., None, None]
     seen = seen._replace(y=einsum("oc,cnhw->nohw", basis, seen.y), correlation=correlation)
     return einsum("oc,nohw->chw", basis, unroll(model, seen, _OPTIONS).picture)

@@ -11,7 +11,7 @@ from gdl_jax.inference.passes import find_residual
 from gdl_jax.inference.plane import Pass
 from gdl_jax.inference.progress import Progress
 from gdl_jax.inference.stack import align, windows
-from gdl_jax.model.colour import colour_basis
+from gdl_jax.model.colour import colour_basis, correlation_along
 from gdl_jax.noise.blocks import BLOCK, cut
 from gdl_jax.noise.spectrum import correlation_of
 
@@ -109,7 +109,7 @@ def _power(scene: Scene, scales: np.ndarray) -> np.ndarray:
     overlap = np.einsum(
         "ua,uia->ui", windows.ANALYSIS, np.lib.stride_tricks.sliding_window_view(padded, side, 1)
     )
-    power = overlap @ np.einsum("ijcd,oc,od->oij", scene.correlation, basis, basis) @ overlap.T
+    power = overlap @ correlation_along(basis, scene.correlation) @ overlap.T
     return np.maximum(power, 0.01 * power.mean()).astype(np.float32)
 
 
