@@ -13,6 +13,7 @@ STEPS: dict[str, tuple[str, Any]] = {
     "margin": ("inference.frame.CORRELATED_MARGIN", 0),
     "plausible-share": ("inference.plausible.plausible_share", lambda *_: 1),
     "lost-colour": ("inference.plausible.lost_colour", lambda *_: 0),
+    "strong-detail": ("inference.plausible.share_under_detail", lambda *_: 1),
     "contrast-limit": ("inference.frame.MOST_CONTRAST", 1e9),
     "camera-grain": ("noise.blind.camera_grain", lambda *_: None),
     "jpeg": ("noise.jpeg.find_quantisation", lambda _: None),

@@ -41,8 +41,9 @@ def tile_residual(
         residual = y - unroll(model, seen, _OPTIONS).picture[:, 0]
     else:
         residual = y - _by_opponent_channel(model, seen, correlation)
-    if architecture.thresholds == "proportional":
-        residual = limited(residual, y, sigma, correlation, inside)
+    if architecture.thresholds != "constant":
+        equivariant = architecture.thresholds == "proportional"
+        residual = limited(residual, y, sigma, correlation, inside, equivariant)
     return jnp.moveaxis(residual, 0, -1)
 
 

@@ -39,15 +39,26 @@ def test_the_plausible_share_limits_the_harm_to_colour_that_the_model_cannot_reb
     clean = np.kron(np.random.default_rng(0).random((32, 32, 3)), np.ones((4, 4, 1)))
     y = noisy(clean, 0.012)
     by_default = error(denoise(y, 0.012), clean)
-    with without("lost-colour"):  # which catches the same error first
-        assert worth("plausible-share", y, clean, 0.012) > 0.5
+    with without("lost-colour"):
         assert by_default <= error(denoise(y, 0.012), clean)
+    with without("lost-colour", "strong-detail"):  # which catch the same error first
+        assert worth("plausible-share", y, clean, 0.012) > 0.5
 
 
 def test_color_keeps_fine_colour_detail_under_faint_noise(shared):
     fringed = read_unit([shared / "data/kodak24/kodim24.png"], 3)[0][:128, :128]
     y = noisy(fringed, 1 / 255)
     assert error(denoise(y, 1 / 255, "color"), fringed) < error(y, fringed)
+
+
+@pytest.mark.parametrize("model", ["gray", "gdl_mog3"])
+def test_faint_noise_on_strong_texture_is_not_made_worse(shared, model):
+    rocks = read_unit([shared / "data/kodak24/kodim13.png"], 1)[0][256:384, 128:256]
+    y = noisy(rocks, 1 / 255)
+    limited = error(denoise(y, 1 / 255, model), rocks)
+    assert limited < error(y, rocks)
+    with without("strong-detail"):
+        assert limited < error(denoise(y, 1 / 255, model), rocks)
 
 
 def test_the_limit_on_lost_colour_spares_blotchy_noise(photo):
