@@ -48,6 +48,7 @@ def main() -> None:
     axes.set(xscale="log", xlabel="Seconds a megapixel", ylabel=f"dB on BSD68 at σ = {_SIGMA}")
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.xaxis.set_major_formatter("{x:g}")
+    axes.minorticks_off()
     axes.margins(0.15)
     figure.savefig(output, dpi=120)
 
