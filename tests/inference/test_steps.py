@@ -40,8 +40,9 @@ def test_the_plausible_share_limits_the_harm_to_colour_that_the_model_cannot_reb
     y = noisy(clean, 0.012)
     by_default = error(denoise(y, 0.012), clean)
     with without("lost-colour"):
-        assert by_default <= error(denoise(y, 0.012), clean)
+        with_two_limits = error(denoise(y, 0.012), clean)
     with without("lost-colour", "strong-detail"):  # which catch the same error first
+        assert by_default <= with_two_limits <= error(denoise(y, 0.012), clean)
         assert worth("plausible-share", y, clean, 0.012) > 0.5
 
 
