@@ -1,5 +1,6 @@
-"""Limits on what a network removes, from how strong the noise can be. Pictures are (C, H, W).
+"""Limits on what a network removes, from how strong the noise can be.
 
+Pictures are (C, H, W) on the opponent axes, and `lags` is the noise's correlation along each.
 Where noise is faint, or absent as in a constant area, the network's own small errors could be all
 that it removes.
 """
@@ -8,10 +9,8 @@ from collections.abc import Callable
 from functools import partial
 
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
-from gdl_jax.model.colour import colour_basis, correlation_along
 from gdl_jax.model.windows import local_mean
 
 _WINDOW = 9
@@ -21,16 +20,14 @@ _TINY = 1e-30
 
 
 def limited(
-    residual: Array, y: Array, sigma: Array, correlation: Array, inside: Array, equivariant: bool
+    residual: Array, y: Array, sigma: Array, lags: Array, inside: Array, equivariant: bool
 ) -> Array:
     """The part of the residual that noise could account for.
 
     A scale-equivariant model runs at any contrast, and so has two more limits.
     """
     nearby = partial(local_mean, inside=inside, size=_WINDOW)
-    axes, middle = colour_basis(len(y)), len(correlation) // 2
-    y, residual = (_mixed(axes, planes) for planes in (y, residual))
-    lags = correlation_along(axes, correlation)
+    middle = lags.shape[1] // 2
     down, across = jnp.diff(y, axis=1, prepend=y[:, :1]), jnp.diff(y, axis=2, prepend=y[:, :, :1])
     variance, detail = nearby(sigma**2), nearby(down**2 + across**2)
     roughness = detail.mean(0)
@@ -39,12 +36,7 @@ def limited(
         residual = jnp.concatenate([residual[:1], residual[1:] - lost])
     if equivariant:
         residual *= plausible_share(nearby((residual**2).mean(0)), variance, roughness)
-    residual *= share_under_detail(variance * lags[:, middle, middle, None, None], detail)
-    return _mixed(axes.T, residual)
-
-
-def _mixed(matrix: np.ndarray, planes: Array) -> Array:
-    return (matrix[..., None, None] * planes).sum(1)
+    return residual * share_under_detail(variance * lags[:, middle, middle, None, None], detail)
 
 
 def share_under_detail(variance: Array, detail: Array) -> Array:

@@ -3,6 +3,7 @@
 from functools import partial
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from gdl_jax.inference.plausible import limited
@@ -37,19 +38,18 @@ def tile_residual(
         support=inside[:: architecture.stride, :: architecture.stride],
         transposed=transposed,
     )
+    axes = colour_basis(len(y))
+    opponent, lags = _mixed(axes, y), correlation_along(axes, correlation)
     if len(y) == architecture.channels:
-        residual = y - unroll(model, seen, _OPTIONS).picture[:, 0]
-    else:
-        residual = y - _by_opponent_channel(model, seen, correlation)
+        residual = _mixed(axes, y - unroll(model, seen, _OPTIONS).picture[:, 0])
+    else:  # a gray model takes each axis as a picture
+        seen = seen._replace(y=opponent[None], correlation=lags[..., None, None])
+        residual = opponent - unroll(model, seen, _OPTIONS).picture[0]
     if architecture.thresholds != "constant":
         equivariant = architecture.thresholds == "proportional"
-        residual = limited(residual, y, sigma, correlation, inside, equivariant)
-    return jnp.moveaxis(residual, 0, -1)
+        residual = limited(residual, opponent, sigma, lags, inside, equivariant)
+    return jnp.moveaxis(_mixed(axes.T, residual), 0, -1)
 
 
-def _by_opponent_channel(model: Model, seen: Batch, correlation: Array) -> Array:
-    """A gray model's (C, H, W) result for one colour picture, taken as C gray ones."""
-    basis, einsum = colour_basis(len(seen.y)), partial(jnp.einsum, precision="highest")
-    correlation = correlation_along(basis, correlation)[..., None, None]
-    seen = seen._replace(y=einsum("oc,cnhw->nohw", basis, seen.y), correlation=correlation)
-    return einsum("oc,nohw->chw", basis, unroll(model, seen, _OPTIONS).picture)
+def _mixed(matrix: np.ndarray, planes: Array) -> Array:
+    return (matrix[..., None, None] * planes).sum(1)
