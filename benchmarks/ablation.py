@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import wraps
 from typing import Any
 from unittest.mock import patch
 
-import jax
+from gdl_jax.inference.tile import tile_residual
+from gdl_jax.programs import Program
 
 STEPS: dict[str, tuple[str, Any]] = {
     "half-size": ("inference.passes.BLOTCHY", float("inf")),
@@ -27,7 +29,9 @@ def without(*steps: str) -> Iterator[None]:
     with ExitStack() as stack:
         for name, value in (STEPS[step] for step in steps):
             stack.enter_context(patch(f"gdl_jax.{name}", value))
-        if any(STEPS[step][0].startswith("inference.plausible.") for step in steps):  # compiled
-            jax.clear_caches()
-            stack.callback(jax.clear_caches)
+        if any(STEPS[step][0].startswith("inference.plausible.") for step in steps):
+            # These are compiled in, and JAX traces again only for a function that it has not seen.
+            function = wraps(tile_residual.function)(lambda *tile: tile_residual.function(*tile))
+            fresh = Program(function, **tile_residual.compiler_options)
+            stack.enter_context(patch("gdl_jax.inference.tiling.tile_residual", fresh))
         yield

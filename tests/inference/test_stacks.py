@@ -91,9 +91,10 @@ def test_differences_tell_correlated_noise_from_texture():
 def test_memory_follows_the_window(gdl, tmp_path, monkeypatch):
     monkeypatch.setattr("gdl_jax.inference.workers.cpu_cores", lambda: 1)  # each adds to it
     peaks = []
-    for count in (10, 10, 30):  # the first compiles
+    for count in (10, 10, 30):
         tifffile.imwrite(tmp_path / "a.tif", noisy([scene(0)] * count, 0.1))
-        tracemalloc.start()
+        if peaks:  # the first only compiles, which is slow when watched
+            tracemalloc.start()
         _, said, _ = gdl("denoise", tmp_path / "a.tif", "-o", tmp_path / "b.tif", "--overwrite")
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()

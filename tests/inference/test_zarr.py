@@ -21,7 +21,8 @@ STACK = np.uint16(noisy([[2000 * scene(c)[:48, :64] + 500] * 5 for c in range(2)
 
 def write_store(path, pixels=STACK, version="0.5"):
     image = ngff_zarr.to_ngff_image(pixels, dims="czyx", scale={"z": 2.0, "y": 0.3, "x": 0.3})
-    levels = ngff_zarr.to_multiscales(image, [{"z": 1, "y": 2, "x": 2}], chunks=24)
+    method = ngff_zarr.Methods.DASK_BIN_SHRINK  # the default first compiles WebAssembly
+    levels = ngff_zarr.to_multiscales(image, [{"z": 1, "y": 2, "x": 2}], method, chunks=24)
     levels.metadata.omero = ngff_zarr.compute_omero_from_ngff_image(image)
     ngff_zarr.to_ngff_zarr(path, levels, version=version)
     return path
