@@ -1,4 +1,4 @@
-"""The last stage of the bundled `color`: a garrote, and more of a camera's pictures."""
+"""The second stage of the bundled `color`: a garrote, and more of a camera's pictures."""
 
 from dataclasses import replace
 
