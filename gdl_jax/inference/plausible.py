@@ -35,7 +35,9 @@ def limited(
         lost = lost_colour(residual[1:], variance, roughness, lags[1:], nearby)
         residual = jnp.concatenate([residual[:1], residual[1:] - lost])
     if equivariant:
-        residual *= plausible_share(nearby((residual**2).mean(0)), variance, roughness)
+        # The mean power of several axes strays less from the variance than that of one.
+        allowed = variance * (1 + 3 / len(y) ** 0.5)
+        residual *= plausible_share(nearby((residual**2).mean(0)), allowed, roughness)
     return residual * share_under_detail(variance * lags[:, middle, middle, None, None], detail)
 
 
@@ -44,9 +46,9 @@ def share_under_detail(variance: Array, detail: Array) -> Array:
     return jnp.minimum(1, _MOST_DETAIL * variance / (detail + _TINY))
 
 
-def plausible_share(removed: Array, variance: Array, roughness: Array) -> Array:
+def plausible_share(removed: Array, allowed: Array, roughness: Array) -> Array:
     """From 0 to 1, for a residual of local power `removed`."""
-    return jnp.minimum(1, jnp.minimum(4 * variance, 100 * roughness) / (removed + _TINY))
+    return jnp.minimum(1, jnp.minimum(allowed, 100 * roughness) / (removed + _TINY))
 
 
 def lost_colour(
